@@ -18,6 +18,7 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
 	_ "github.com/terraformprovidersecrets/terraform-provider-secrets/internal/plugin/ballast" // fewer garbage collections
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/plugin/direct"
+	_ "github.com/terraformprovidersecrets/terraform-provider-secrets/internal/plugin/warmup" // a shorter start
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider"
 )
 
