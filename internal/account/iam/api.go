@@ -31,7 +31,7 @@ type key struct {
 }
 
 func (r *Rotator) connect(ctx context.Context) (err error) {
-	if r.api != nil {
+	if r.api.ListAccessKeys != nil {
 		return nil
 	}
 	if r.client, err = r.Connect(ctx); err != nil {
@@ -41,27 +41,37 @@ func (r *Rotator) connect(ctx context.Context) (err error) {
 		return err
 	}
 	r.config.Region = cmp.Or(r.config.Region, globalRegion)
-	r.api = iam.NewFromConfig(r.config, func(o *iam.Options) {
+	c := iam.NewFromConfig(r.config, func(o *iam.Options) {
 		if o.BaseEndpoint != nil { // The SDK refuses an endpoint together with either of these.
 			o.EndpointOptions.UseFIPSEndpoint = sdk.FIPSEndpointStateDisabled
 			o.EndpointOptions.UseDualStackEndpoint = sdk.DualStackEndpointStateDisabled
 		}
 	})
+	r.api = operations{c.ListAccessKeys, c.CreateAccessKey, c.DeleteAccessKey, c.ListUserTags, c.TagUser, c.UntagUser}
 	return nil
 }
 
-// operation is a method of the SDK's client, such as (*iam.Client).ListAccessKeys.
-type operation[In, Out any] = func(*iam.Client, context.Context, *In, ...func(*iam.Options)) (*Out, error)
+// operations are those that a rotation calls. If a Rotator held the SDK's client, all of IAM's would be linked.
+type operations struct {
+	ListAccessKeys  operation[iam.ListAccessKeysInput, iam.ListAccessKeysOutput]
+	CreateAccessKey operation[iam.CreateAccessKeyInput, iam.CreateAccessKeyOutput]
+	DeleteAccessKey operation[iam.DeleteAccessKeyInput, iam.DeleteAccessKeyOutput]
+	ListUserTags    operation[iam.ListUserTagsInput, iam.ListUserTagsOutput]
+	TagUser         operation[iam.TagUserInput, iam.TagUserOutput]
+	UntagUser       operation[iam.UntagUserInput, iam.UntagUserOutput]
+}
 
-// send makes a call about the user, and words the refusals that are IAM's own.
-func send[In, Out any](ctx context.Context, r *Rotator, call aws.Call, op operation[In, Out], in *In) (*Out, error) {
+type operation[In, Out any] = func(context.Context, *In, ...func(*iam.Options)) (*Out, error)
+
+// send makes a call about the user, and words the refusals that are IAM's own. op points into r.api, which connect fills in.
+func send[In, Out any](ctx context.Context, r *Rotator, call aws.Call, op *operation[In, Out], in *In) (*Out, error) {
 	if err := r.connect(ctx); err != nil {
 		return nil, err
 	}
 	call.Name = r.title()
 	var refusal smithy.APIError
 	out, err := aws.Send(ctx, r.client, call, func(ctx context.Context, in *In, _ ...func(*iam.Options)) (*Out, error) {
-		out, err := op(r.api, ctx, in)
+		out, err := (*op)(ctx, in)
 		refusal, _ = errors.AsType[smithy.APIError](err)
 		return out, err
 	}, in)
@@ -93,7 +103,7 @@ func (r *Rotator) title() string { return "the IAM user " + r.User }
 
 func (r *Rotator) keys(ctx context.Context) (keys []key, _ error) {
 	for in := (&iam.ListAccessKeysInput{UserName: &r.User}); ; {
-		page, err := send(ctx, r, aws.Call{Action: "iam:ListAccessKeys"}, (*iam.Client).ListAccessKeys, in)
+		page, err := send(ctx, r, aws.Call{Action: "iam:ListAccessKeys"}, &r.api.ListAccessKeys, in)
 		if err != nil {
 			return nil, err
 		}
@@ -111,7 +121,7 @@ func (r *Rotator) keys(ctx context.Context) (keys []key, _ error) {
 // createKey is sent again only if AWS surely did not act on it. Otherwise its error is Uncertain.
 func (r *Rotator) createKey(ctx context.Context) (rotation.Credential, error) {
 	call := aws.Call{Action: "iam:CreateAccessKey", Writes: true, Once: true}
-	out, err := send(ctx, r, call, (*iam.Client).CreateAccessKey, &iam.CreateAccessKeyInput{UserName: &r.User})
+	out, err := send(ctx, r, call, &r.api.CreateAccessKey, &iam.CreateAccessKeyInput{UserName: &r.User})
 	if err != nil {
 		return rotation.Credential{}, err
 	}
@@ -127,7 +137,7 @@ func (r *Rotator) createKey(ctx context.Context) (rotation.Credential, error) {
 func (r *Rotator) deleteKeys(ctx context.Context, ids ...string) error {
 	for _, id := range ids {
 		in := &iam.DeleteAccessKeyInput{UserName: &r.User, AccessKeyId: &id}
-		_, err := send(ctx, r, aws.Call{Action: "iam:DeleteAccessKey", Writes: true}, (*iam.Client).DeleteAccessKey, in)
+		_, err := send(ctx, r, aws.Call{Action: "iam:DeleteAccessKey", Writes: true}, &r.api.DeleteAccessKey, in)
 		if err != nil && !secret.Is(err, secret.Missing) {
 			return err
 		}

@@ -19,7 +19,7 @@ func (r *Rotator) readClaim(ctx context.Context) error {
 	// IAM may cut a list short however few its entries.
 	tag := ""
 	for in := (&iam.ListUserTagsInput{UserName: &r.User}); ; {
-		page, err := send(ctx, r, aws.Call{Action: "iam:ListUserTags"}, (*iam.Client).ListUserTags, in)
+		page, err := send(ctx, r, aws.Call{Action: "iam:ListUserTags"}, &r.api.ListUserTags, in)
 		if err != nil {
 			return unlessRefused(err)
 		}
@@ -41,10 +41,10 @@ func (r *Rotator) Settle(ctx context.Context, claim rotation.Claim) (err error) 
 	case !r.mayTag:
 	case claim.Holder == "":
 		in := &iam.UntagUserInput{UserName: &r.User, TagKeys: []string{claimTag}}
-		_, err = send(ctx, r, aws.Call{Action: "iam:UntagUser", Writes: true}, (*iam.Client).UntagUser, in)
+		_, err = send(ctx, r, aws.Call{Action: "iam:UntagUser", Writes: true}, &r.api.UntagUser, in)
 	default:
 		in := &iam.TagUserInput{UserName: &r.User, Tags: []types.Tag{{Key: new(claimTag), Value: new(claim.String())}}}
-		_, err = send(ctx, r, aws.Call{Action: "iam:TagUser", Writes: true}, (*iam.Client).TagUser, in)
+		_, err = send(ctx, r, aws.Call{Action: "iam:TagUser", Writes: true}, &r.api.TagUser, in)
 		if holder := rotation.ParseClaim(r.tag).Holder; holder != "" && holder != claim.Holder {
 			return err // the other holder's claim would stay, and refuse this one from now on
 		}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/rotation"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -33,7 +32,7 @@ type Rotator struct {
 
 	client *aws.Client
 	config sdk.Config
-	api    *iam.Client
+	api    operations
 	added  string // the ID of the key that Add made
 	// tag is the claim as Inspect last read it. mayTag is false if it could not be read.
 	tag    string

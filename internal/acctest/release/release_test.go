@@ -225,3 +225,26 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+// The CLI hashes the whole program before each command, and the AWS SDK's unused operations would add an eighth to it.
+func TestAccUnusedAWSOperationsAreNotLinked(t *testing.T) {
+	t.Parallel()
+	acctest.EitherCLI(t)
+	path, err := acctest.ProviderBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	program, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for method, linked := range map[string]bool{
+		"ssm.(*Client).GetParameter": true, "ssm.(*Client).SendCommand": false,
+		"iam.(*Client).TagUser": true, "iam.(*Client).CreateRole": false,
+		"kms.(*Client).Decrypt": true, "kms.(*Client).CreateKey": false,
+	} {
+		if bytes.Contains(program, []byte(method)) != linked {
+			t.Errorf("%s: want linked = %t. See serviceFor in internal/store/aws.", method, linked)
+		}
+	}
+}

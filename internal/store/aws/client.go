@@ -99,8 +99,11 @@ func (b boundedReplies) Do(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// serviceFor returns the SDK's client for the region of name, from kept or else from build.
-func serviceFor[Service, Options any](c *Client, kept *sync.Map, name string, build func(aws.Config, ...func(*Options)) *Service) *Service {
+// serviceFor returns a service's operations for the region of name, from kept or else from build.
+//
+// Service is not the SDK's client where that has many operations that we never call. The linker keeps every method of
+// a type that reflection can reach, and the CLI hashes the whole program before each command.
+func serviceFor[Service any](c *Client, kept *sync.Map, name string, build func(aws.Config) Service) Service {
 	region := c.regionOf(name)
 	service, ok := kept.Load(region)
 	if !ok {
@@ -108,7 +111,7 @@ func serviceFor[Service, Options any](c *Client, kept *sync.Map, name string, bu
 		config.Region = region
 		service, _ = kept.LoadOrStore(region, build(config))
 	}
-	return service.(*Service)
+	return service.(Service)
 }
 
 // regionOf is where a secret, parameter or key lives: an ARN says so itself.

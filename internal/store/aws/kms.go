@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/kms"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -50,8 +51,10 @@ func (c *Client) Decrypt(ctx context.Context, req DecryptRequest) (map[string]se
 		if len(req.Context) > 0 {
 			in.EncryptionContext = req.Context
 		}
-		api := serviceFor(c, &c.keyServices, req.Key, kms.NewFromConfig)
-		out, err := send(ctx, c, Call{Action: "kms:Decrypt", Name: req.Key}, api.Decrypt, in)
+		decrypt := serviceFor(c, &c.keyServices, req.Key, func(config aws.Config) operation[kms.DecryptInput, kms.DecryptOutput, kms.Options] {
+			return kms.NewFromConfig(config).Decrypt
+		})
+		out, err := send(ctx, c, Call{Action: "kms:Decrypt", Name: req.Key}, decrypt, in)
 		switch {
 		case secret.CodeOf(err) == "InvalidCiphertextException":
 			return nil, secret.Errorf(secret.Invalid, "KMS could not decrypt the ciphertext %q. "+

@@ -26,7 +26,7 @@ type SecretsManager struct {
 func (c *Client) SecretsManager() *SecretsManager { return &SecretsManager{c} }
 
 func (s *SecretsManager) api(name string) *sm.Client {
-	return serviceFor(s.client, &s.client.secretsManagers, name, sm.NewFromConfig)
+	return serviceFor(s.client, &s.client.secretsManagers, name, func(config aws.Config) *sm.Client { return sm.NewFromConfig(config) })
 }
 
 // Read implements secret.Reader. A version is an ID or a staging label.

@@ -25,8 +25,27 @@ type ParameterStore struct {
 // ParameterStore returns that store.
 func (c *Client) ParameterStore() *ParameterStore { return &ParameterStore{c} }
 
-func (s *ParameterStore) api(name string) *ssm.Client {
-	return serviceFor(s.client, &s.client.parameterStores, name, ssm.NewFromConfig)
+// parameterAPI has the operations that the store calls.
+type parameterAPI struct {
+	GetParameter           operation[ssm.GetParameterInput, ssm.GetParameterOutput, ssm.Options]
+	GetParameters          operation[ssm.GetParametersInput, ssm.GetParametersOutput, ssm.Options]
+	GetParameterHistory    operation[ssm.GetParameterHistoryInput, ssm.GetParameterHistoryOutput, ssm.Options]
+	GetParametersByPath    operation[ssm.GetParametersByPathInput, ssm.GetParametersByPathOutput, ssm.Options]
+	PutParameter           operation[ssm.PutParameterInput, ssm.PutParameterOutput, ssm.Options]
+	DeleteParameter        operation[ssm.DeleteParameterInput, ssm.DeleteParameterOutput, ssm.Options]
+	ListTagsForResource    operation[ssm.ListTagsForResourceInput, ssm.ListTagsForResourceOutput, ssm.Options]
+	AddTagsToResource      operation[ssm.AddTagsToResourceInput, ssm.AddTagsToResourceOutput, ssm.Options]
+	RemoveTagsFromResource operation[ssm.RemoveTagsFromResourceInput, ssm.RemoveTagsFromResourceOutput, ssm.Options]
+}
+
+func (s *ParameterStore) api(name string) parameterAPI {
+	return serviceFor(s.client, &s.client.parameterStores, name, func(config aws.Config) parameterAPI {
+		c := ssm.NewFromConfig(config)
+		return parameterAPI{
+			c.GetParameter, c.GetParameters, c.GetParameterHistory, c.GetParametersByPath, c.PutParameter, c.DeleteParameter,
+			c.ListTagsForResource, c.AddTagsToResource, c.RemoveTagsFromResource,
+		}
+	})
 }
 
 func parameterMeta(p *types.Parameter) secret.Meta {
