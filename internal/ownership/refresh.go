@@ -30,7 +30,7 @@ func (mgr Manager) Refresh(ctx context.Context, m ManagedKeys) (ManagedKeys, sec
 	switch s, err := mgr.Store.Read(ctx, m.Ref.Whole()); {
 	case err == nil:
 		now = snapshotOf(s, isWhole(m.Keys))
-		now.CreatedAt = meta.CreatedAt
+		now.CreatedAt, now.RolledBackAt = meta.CreatedAt, meta.RolledBackAt
 	case secret.IsAbsent(err):
 		now = snapshot{}
 	case !secret.Is(err, secret.Denied):
@@ -40,8 +40,9 @@ func (mgr Manager) Refresh(ctx context.Context, m ManagedKeys) (ManagedKeys, sec
 	m, err = mgr.catchUp(ctx, m, attempt{now: now, traits: traits})
 	m.Restored = m.WOVersion != before.WOVersion && mgr.wentBack(ctx, before, now)
 	if m.Restored {
-		// The value is older than the one that it takes the place of, and may be due at once.
-		m.ChangedAt, m.Seen.RotationStart, m.Past = now.WrittenAt, now.WrittenAt, nil
+		// The value is older than the one that it takes the place of, and may be due at once. But where the store
+		// shows that someone chose to go back, rotate_after counts from then, or the next apply would undo that.
+		m.ChangedAt, m.Seen.RotationStart, m.Past = now.WrittenAt, now.CurrentSince(), nil
 	}
 	return m, meta, err
 }

@@ -63,8 +63,9 @@ func (m *Model) Refresh(
 func (s State) warnIfRestored(howToRenew string, diags *diag.Diagnostics) {
 	if s.Restored {
 		block.Warn(diags, secret.Warningf("path", "The store has gone back to an older value",
-			"%s has lost the write that last changed this resource's value, as after a restore from a backup. If that write was a "+
-				"rotation, the value from before it is live again, and the apply sends it to every consumer. To get a new value, %s.",
+			"%s has gone back to before the write that last changed this resource's value, as after a rollback or a restore. "+
+				"If that write was a rotation, the value from before it is live again, and the apply sends it to every consumer. "+
+				"To get a new value, %s.",
 			s.Ref.Whole(), howToRenew))
 	}
 }
