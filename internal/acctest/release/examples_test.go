@@ -18,6 +18,8 @@ var examples = os.DirFS(filepath.Join(acctest.ModuleRoot(), "examples"))
 // testedElsewhere has the examples that need more than this file sets up, with the test of each.
 // Every other folder with a .tf file is applied here.
 var testedElsewhere = map[string]string{
+	"aws-rollback":                  "TestAccGuideRollsBackAPasswordInSecretsManager",
+	"aws-two-roles":                 "TestAccGuidePlansWithOneAWSRoleAndAppliesWithAnother",
 	"consumers/ecs":                 "TestAccAWSConsumersFollowARotation",
 	"consumers/helm":                "TestAccHelmKeepsAWriteOnlyValueOnlyWithReuseValues",
 	"consumers/kubernetes":          "TestAccKubernetesConsumersFollowARotation",

@@ -253,7 +253,7 @@ func TestAccApplyRidesOutFaultsAndMintsOnce(t *testing.T) {
 func TestAccLoginExamplesAreValid(t *testing.T) {
 	t.Parallel()
 	examples := []string{rig.ProjectFile(t, "examples/provider/provider.tf")}
-	for _, part := range strings.Split(rig.ProjectFile(t, "templates/guides/ci-login.md.tmpl"), "```terraform\n")[1:] {
+	for _, part := range strings.Split(rig.ProjectFile(t, "templates/guides/store-vault.md.tmpl"), "```terraform\n")[1:] {
 		example, _, _ := strings.Cut(part, "```")
 		examples = append(examples, example)
 	}
