@@ -42,11 +42,11 @@ func StartPostgres(opts PostgresOptions) (*Postgres, error) {
 		"--username", pg.User, "--pwfile", postgresPasswordFile, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C")
 }
 
-// Clone starts a server for one test on a pg_basebackup of this one.
+// Clone starts a server for one test on a pg_basebackup of this one. With TLS, it has a certificate of its own.
 func (pg *Postgres) Clone(t testing.TB) *Postgres {
 	t.Helper()
 	clone := &Postgres{Host: pg.Host, User: pg.User, Password: pg.Password}
-	check(t, clone.start(PostgresOptions{}, pg.Env(), "pg_basebackup", "--checkpoint=fast", "--no-manifest"))
+	check(t, clone.start(PostgresOptions{TLS: pg.CACertFile != ""}, pg.Env(), "pg_basebackup", "--checkpoint=fast", "--no-manifest"))
 	t.Cleanup(clone.Stop)
 	return clone
 }

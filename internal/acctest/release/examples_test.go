@@ -27,11 +27,17 @@ var testedElsewhere = map[string]string{
 	"consumers/rds":                 "TestAccAWSConsumersFollowARotation",
 	"consumers/secrets-manager":     "TestAccRotationReachesASecretsManagerVersion",
 	"consumers/vm":                  "TestAccAWSConsumersFollowARotation",
+	"credentials/administrator":     "TestAccGuideRotatesTheAdministrator",
 	"credentials/aws-iam":           "TestAccMySQLAndIAMExamplesPublishWhatLogsIn",
+	"credentials/move/from":         "TestAccGuideMovesACredentialToAnotherState",
+	"credentials/move/to":           "TestAccGuideMovesACredentialToAnotherState",
 	"credentials/mysql":             "TestAccMySQLAndIAMExamplesPublishWhatLogsIn",
+	"credentials/staging":           "TestAccGuideStartsAStagingCopyFromASnapshot",
 	"demo":                          "TestAccDemoRunsToItsEnd",
 	"demo/conventional":             "TestAccDemoRunsToItsEnd",
 	"encrypted-files":               "TestAccEncryptedFilesExampleFollowsItsFiles",
+	"existing-login/after":          "TestAccGuideRotatesALoginThatIsInUse",
+	"existing-login/before":         "TestAccGuideRotatesALoginThatIsInUse",
 	"hosting":                       "TestAccTheHostingExampleHandsAnAccessKeyToATask",
 	"leak":                          "TestAccGuidesRotateRollBackAndRespondToALeak",
 	"migrating/after":               "TestAccTheGuidesExampleMigrates",
@@ -50,6 +56,7 @@ var testedElsewhere = map[string]string{
 	"stores/vault-aws-sts":          "TestAccSTSCredentialsComeFromVaultsAWSEngine",
 	"testing/mocked":                "TestAccGuideTestsAModule",
 	"testing/with-vault":            "TestAccGuideTestsAModule",
+	"three-ways":                    "TestAccGuideHandsOneSecretOnInThreeWays",
 }
 
 // stopsShort has the examples that would reach a host of the reader's, with the last command that

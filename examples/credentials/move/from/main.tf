@@ -1,0 +1,4 @@
+removed {
+  from = secrets_credential.shop
+  lifecycle { destroy = false }
+}

@@ -1,0 +1,11 @@
+terraform {
+  required_providers {
+    postgresql = { source = "cyrilgdn/postgresql" }
+  }
+}
+
+# It logs in with PGUSER and PGPASSWORD.
+provider "postgresql" {
+  host      = "db.example.com"
+  superuser = false
+}
