@@ -31,7 +31,7 @@ type Applied struct {
 
 // Apply carries out a transition at the wanted place. Of the change, it fills in Intent and
 // Keys, and takes InitialValue for the value of any Source that copies one.
-// After an error, the result has the keys that Put gives.
+// After an error, the result has the keys that put gives.
 func (mgr Manager) Apply(ctx context.Context, prior Prior, t Transition, change Change) (Applied, error) {
 	change.Intent, change.Keys = t.Intent, t.Keys
 	if t.Source == FromOldPlace || t.Source == FromState {

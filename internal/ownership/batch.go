@@ -15,7 +15,7 @@ import (
 // a few versions, ten in Vault, and a resource needs the version that it wrote to
 // tell later whether its keys have changed.
 
-// operation is one resource's Put or Destroy.
+// operation is one resource's put or Destroy.
 type operation interface {
 	// prepare returns the edit that the resource wants. It is called again, with the
 	// secret as it then stands, each time that the write loses to another writer.

@@ -190,3 +190,22 @@ func TestOnlyAValueThatTheResourceBroughtShowsWhoCreatedTheSecret(t *testing.T) 
 		}
 	}
 }
+
+func TestSecretThatAppearsAfterTheRepeatedPlanIsNotWrittenOver(t *testing.T) {
+	for theirKey, refused := range map[string]bool{"ours": true, "theirs": false} {
+		synctest.Test(t, func(t *testing.T) {
+			store := &memStore{}
+			mgr := newRun(store)
+			mgr.Ledger.BeginApply()
+			if found, err := mgr.Occupancy(t.Context(), testRef, []string{"ours"}); err != nil || len(found.Taken) > 0 {
+				t.Fatal(found, err)
+			}
+			store.edit(theirKey, "kept")
+			change := giving(fields{"ours": "new"}, Change{Intent: Intent{IfExists: secret.Fail}})
+			_, _, err := mgr.Put(t.Context(), ManagedKeys{Ref: testRef}, change)
+			if secret.Is(err, secret.Exists) != refused || store.live()[theirKey] != "kept" || !refused && store.live()["ours"] != "new" {
+				t.Errorf("beside the key %s, the secret has %v after %v", theirKey, store.live(), err)
+			}
+		})
+	}
+}

@@ -32,8 +32,12 @@ type secretLock struct {
 	firstSeen atomic.Pointer[secret.Revision]
 	// foundAbsent is true if the plan just before a creation found no secret to read.
 	foundAbsent atomic.Bool
-	queueMu     sync.Mutex
-	queue       []*request
+	// foundMissing is set in its place where the store has said that there is no such secret, and would refuse a write if there were.
+	foundMissing atomic.Pointer[secret.Meta]
+	// refreshed is what this run's latest refresh was told of the secret.
+	refreshed atomic.Pointer[secret.Meta]
+	queueMu   sync.Mutex
+	queue     []*request
 }
 
 func lockOf(l *ledger.Ledger, name string) *secretLock {
@@ -67,4 +71,12 @@ func VersionsSeen(ctx context.Context, l *ledger.Ledger, name string) []secret.S
 	}
 	defer lock.Unlock()
 	return slices.Collect(maps.Values(lock.versions))
+}
+
+// Refreshed returns the metadata that a refresh in this run has fetched for the named secret, if there was one.
+func Refreshed(l *ledger.Ledger, name string) (secret.Meta, bool) {
+	if meta := lockOf(l, name).refreshed.Load(); meta != nil {
+		return *meta, true
+	}
+	return secret.Meta{}, false
 }

@@ -191,7 +191,7 @@ func (m ManagedKeys) wouldBuryOthers(current secret.Meta) bool {
 		(m.Seen.HasOtherKeys || !current.Revision().Equal(m.Seen.Revision))
 }
 
-// PredictWriteError returns the error that Put would meet on a soft-deleted secret,
+// PredictWriteError returns the error that put would meet on a soft-deleted secret,
 // so that a plan can warn of it.
 func (mgr Manager) PredictWriteError(ctx context.Context, m ManagedKeys) error {
 	if current, err := mgr.Store.Describe(ctx, m.Ref.Whole()); err == nil && m.wouldBuryOthers(current) {

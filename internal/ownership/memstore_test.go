@@ -101,7 +101,7 @@ func (s *memStore) Describe(context.Context, secret.Ref) (secret.Meta, error) {
 }
 
 func (s *memStore) Traits(context.Context, secret.Ref) (secret.Traits, error) {
-	return secret.Traits{Versioned: true, History: true, RoundsNumbers: true}, nil
+	return secret.Traits{Versioned: true, ChecksAndSets: true, History: true, RoundsNumbers: true}, nil
 }
 
 func (s *memStore) Write(

@@ -21,6 +21,15 @@ type Occupancy struct {
 // Occupancy fails if it cannot tell. A token that reads only metadata can still tell
 // that there is no secret.
 func (mgr Manager) Occupancy(ctx context.Context, ref secret.Ref, keys []string) (Occupancy, error) {
+	name, nameErr := mgr.name(ctx, ref)
+	lock := lockOf(mgr.Ledger, name)
+	if traits, _ := mgr.Store.Traits(ctx, ref); traits.ChecksAndSets && mgr.Ledger.Applying() {
+		// The write that follows can be based on this answer, and needs no request of its own first.
+		if meta, err := mgr.Store.Describe(ctx, ref.Whole()); err == nil && meta.Status == secret.StatusMissing {
+			lock.foundMissing.Store(&meta)
+			return Occupancy{}, nil
+		}
+	}
 	s, err := mgr.Store.Read(ctx, ref.Whole())
 	if secret.Is(err, secret.Denied) {
 		if meta, describeErr := mgr.Store.Describe(ctx, ref.Whole()); describeErr == nil && meta.Status != secret.StatusLive {
@@ -32,8 +41,6 @@ func (mgr Manager) Occupancy(ctx context.Context, ref secret.Ref, keys []string)
 	} else if err != nil && !secret.IsAbsent(err) {
 		return Occupancy{}, err
 	}
-	name, nameErr := mgr.name(ctx, ref)
-	lock := lockOf(mgr.Ledger, name)
 	if lock.foundAbsent.Store(err != nil); err != nil {
 		return Occupancy{}, nil
 	}

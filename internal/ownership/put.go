@@ -20,6 +20,8 @@ type Change struct {
 	// It is called only if something may have to be written, and at most once, so
 	// that a retry never makes another password.
 	Value func() (secret.Value, error)
+	// Renew stands in for a nil Value where the new value depends on the old one at the ref's key, which may be null.
+	Renew func(old secret.Value) (secret.Value, error)
 	// InitialValue takes the place of Value for the action Copy.
 	InitialValue func() (secret.Value, error)
 	// Brought, if set, describes the value to write. InitialValue may fill it in.
@@ -37,7 +39,7 @@ type Change struct {
 	NewOptions bool
 }
 
-// putOperation is one Put, across its attempts.
+// putOperation is one put, across its attempts.
 type putOperation struct {
 	Manager
 	Change
@@ -47,6 +49,7 @@ type putOperation struct {
 	newKeys []string
 
 	// The rest is from the latest attempt.
+	now     snapshot
 	actions map[string]Action
 	// holdsValue is true if IfSame is set, and the keys had the very value to be written.
 	holdsValue bool
@@ -57,7 +60,7 @@ type putOperation struct {
 }
 
 const (
-	// AdoptAdvice ends the error of a Put whose write may have landed.
+	// AdoptAdvice ends the error of a put whose write may have landed.
 	AdoptAdvice   = `If the next apply finds that the value already exists, set if_exists = "adopt".`
 	mayHaveLanded = " The write was sent and may have taken effect. " + AdoptAdvice
 	alreadyExists = "There is already a value at %s, and it was left as it is. " +
@@ -69,22 +72,20 @@ const (
 		"The field then replaces the stored value if the two differ."
 )
 
-// Put creates or changes a resource's keys. For a creation, m has only its Ref.
+// put creates or changes a resource's keys. For a creation, m has only its Ref.
 //
-// After an error the keys that it returns are m's, with one difference: in a store
+// After an error the operation's keys are m's, with one difference: in a store
 // that keeps no versions, wo_version has moved if the write may have landed. No later
 // refresh could find that out.
-func (mgr Manager) Put(ctx context.Context, m ManagedKeys, change Change) (ManagedKeys, []secret.Warning, error) {
-	op, err := mgr.put(ctx, m, change)
-	return op.managed, op.warnings, err
-}
-
-func (mgr Manager) put(ctx context.Context, m ManagedKeys, change Change) (*putOperation, error) {
+func (mgr Manager) put(ctx context.Context, m ManagedKeys, change Change) (op *putOperation, _ error) {
+	if change.Value == nil && change.Renew != nil {
+		change.Value = func() (secret.Value, error) { return change.Renew(op.now.value(m.Ref.Key)) }
+	}
 	change.Value, change.Keys = sync.OnceValues(change.Value), Union(change.Keys, change.Derived.Keys)
 	if change.InitialValue != nil {
 		change.InitialValue = sync.OnceValues(change.InitialValue)
 	}
-	op := &putOperation{
+	op = &putOperation{
 		Manager: mgr, Change: change, managed: m, creating: m.WOVersion == 0 || change.Replacing, newKeys: Without(change.Keys, m.Keys),
 	}
 	err := mgr.submit(ctx, m.Ref, &request{operation: op, prior: m, keys: Union(change.Keys, m.Keys), options: change.Options})
@@ -114,7 +115,7 @@ func (op *putOperation) prepare(ctx context.Context, at attempt) (e edit, err er
 			"Give each resource its own key, or remove one resource and use the ref of the other in its place.",
 			Describe(op.managed.Ref, op.newKeys))
 	}
-	op.versioned = at.traits.Versioned
+	op.now, op.versioned = at.now, at.traits.Versioned
 	if op.managed, err = op.catchUp(ctx, op.managed, at); err != nil {
 		return e, err
 	}

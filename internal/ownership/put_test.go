@@ -1,6 +1,7 @@
 package ownership
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -241,4 +242,10 @@ func TestRefreshNoticesARestoreThatUndoesTheLastChange(t *testing.T) {
 			t.Errorf("%s: the older value counts as fresh", name)
 		}
 	}
+}
+
+// Put is one write, without the transition that Apply starts from.
+func (mgr Manager) Put(ctx context.Context, m ManagedKeys, change Change) (ManagedKeys, []secret.Warning, error) {
+	op, err := mgr.put(ctx, m, change)
+	return op.managed, op.warnings, err
 }

@@ -21,6 +21,9 @@ func (mgr Manager) Refresh(ctx context.Context, m ManagedKeys) (ManagedKeys, sec
 		if meta, err = mgr.Store.Describe(ctx, m.Ref.Whole()); err != nil {
 			return m, meta, err
 		}
+		if name, err := mgr.name(ctx, m.Ref); err == nil {
+			lockOf(mgr.Ledger, name).refreshed.Store(new(meta))
+		}
 		if meta.Status != secret.StatusLive || meta.Revision().Equal(m.Seen.Revision) && !m.Seen.Unread {
 			m.Seen.Deleted = meta.Status != secret.StatusLive
 			return m, meta, nil

@@ -62,6 +62,9 @@ func (s snapshot) holds(key string, value secret.Value) bool {
 
 // readForAttempt does not repeat the read of a secret that was absent a moment ago.
 func (mgr Manager) readForAttempt(ctx context.Context, ref secret.Ref, whole bool, at attempt) (snapshot, error) {
+	if meta := at.lock.foundMissing.Swap(nil); meta != nil && at.lock.firstSeen.Load() == nil {
+		return snapshot{Meta: *meta}, nil
+	}
 	if at.lock.foundAbsent.Swap(false) && at.traits.Versioned {
 		if meta, err := mgr.Store.Describe(ctx, ref.Whole()); err == nil && meta.Status != secret.StatusLive {
 			return snapshot{Meta: meta}, nil

@@ -169,6 +169,8 @@ type Traits struct {
 	// what it held before. There, a change of labels may move the version too, though
 	// not Meta.WrittenAt.
 	History bool
+	// ChecksAndSets is true if the store itself refuses a write whose base is no longer current.
+	ChecksAndSets bool
 	// NeverLags is true if the store has no replica or cache that could give an older version.
 	NeverLags bool
 	// RoundsNumbers is true where numbers are kept as float64.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ledger"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
@@ -60,7 +61,8 @@ func (r *accountResource[M, P]) ModifyPlan(
 	action := a.Plan(ctx, change, private)
 	maySet := action != account.Keep
 	if a.PasswordWO != nil {
-		maySet = r.passwordWO(config).Plan(r.Run, passwordWOPlan(ctx, a, action, private, !req.Plan.Raw.Equal(req.State.Raw)), diags)
+		write := passwordWOPlan(ctx, a, action, private, !req.Plan.Raw.Equal(req.State.Raw))
+		maySet = r.passwordWO(config).Plan(r.Run, write, diags) != ownership.No
 	}
 	// The CLI plans again at apply, when these are known and it is too late to plan a write.
 	undecided := config.Common().PasswordFrom.IsUnknown() || config.MismatchPolicy().IsUnknown()

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
@@ -115,46 +116,47 @@ type WriteOnlyPlan struct {
 	CannotCompare bool
 }
 
-// Plan applies on_mismatch, and reports whether the apply must look at the value:
-// write it if p.due, and otherwise write it if it differs. Call it on every plan
-// but a destroy.
+// Plan applies on_mismatch, and says whether the apply will write the value. After Maybe, the
+// apply must look at the value, and write it if p.Due or if it differs. Call it on every plan but a destroy.
 //
-// The CLI repeats the plan of a change at apply. The answer there may turn from true
-// to false, which drops the write unless the plan has promised a wo_version. The CLI refuses a turn from false to true.
-func (w WriteOnly) Plan(r *Run, p WriteOnlyPlan, diags *diag.Diagnostics) bool {
+// The CLI repeats the plan of a change at apply. The answer there may turn to No, which drops
+// the write unless the plan has promised a wo_version. The CLI refuses a turn from No.
+func (w WriteOnly) Plan(r *Run, p WriteOnlyPlan, diags *diag.Diagnostics) ownership.Answer {
 	generated, skipKeys := w.checkGenerated(r, p.Target, diags)
 	switch {
-	case p.Due || diags.HasError():
-		return p.Due
-	case p.Compare == nil || w.OnMismatch.ValueString() == MismatchIgnore || generated && !w.Keyed:
-		return false
+	case p.Due:
+		return ownership.Maybe
+	case diags.HasError() || p.Compare == nil || w.OnMismatch.ValueString() == MismatchIgnore || generated && !w.Keyed:
+		return ownership.No
 	case w.OnMismatch.IsUnknown(), w.Updates() && (w.Unknown || p.Edited):
 		// After an edit, the value or the store may have changed by the time of the apply.
-		return true
+		return ownership.Maybe
 	case w.Value.IsNull():
-		return false
+		return ownership.No
 	}
 	difference, err := p.Compare(w.Value, skipKeys)
 	switch {
 	case secret.IsMetadataOnly(err):
-		return false
 	case w.Updates() && secret.Is(err, secret.NotYetKnown):
-		return true
+		return ownership.Maybe
 	case w.Updates() && err != nil && p.CannotCompare:
 		diags.AddAttributeWarning(w.At(), "Value not compared", fmt.Sprintf(
 			`on_mismatch is "update", but %s could not be compared with %s, so a change to it may go unapplied. `+
 				"To write the value anyway, change %s_version.\n\n%s", w.Name, p.Target, w.Name, err))
-		return false
 	case w.Updates():
-		// A comparison that fails unexpectedly may be the repeat of one that found a difference.
-		return err != nil || difference != ""
+		return ownership.AnswerOf(p.Differs(difference, err))
 	case err == nil && difference != "":
 		diags.AddAttributeWarning(w.At(), "Value differs but will not be written", fmt.Sprintf(
 			"%[1]s differs from what %[2]s holds, and %[1]s_version has not changed. Raise %[1]s_version to write it. "+
 				`Or set on_mismatch = "update" to write it whenever it differs, or on_mismatch = "ignore" to stop comparing.`,
 			w.Name, difference))
 	}
-	return false
+	return ownership.No
+}
+
+// Differs interprets the results of Compare. A comparison that fails unexpectedly may be the repeat of one that found a difference.
+func (p WriteOnlyPlan) Differs(difference string, err error) bool {
+	return difference != "" || err != nil && !p.CannotCompare && !secret.Is(err, secret.NotYetKnown)
 }
 
 // checkGenerated looks for values that our generator made in this run, and

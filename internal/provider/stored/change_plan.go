@@ -79,7 +79,6 @@ func (c *Change) compareGiven(ctx context.Context) {
 	if c.PlaceKnown() && c.given.Keyed && !c.given.Value.IsNull() {
 		write.Target += " (" + secret.QuoteKeys(c.given.Value.Keys()) + ")" // other resources may share the path
 	}
-	var compared, differs bool
 	if c.Kind == ownership.Stay {
 		write.Compare = func(value secret.Value, skipKeys []string) (string, error) {
 			keys := ownership.ManagedKeys{Ref: c.From.Ref, Keys: c.From.Keys}
@@ -90,19 +89,18 @@ func (c *Change) compareGiven(ctx context.Context) {
 				// This may be the repeat of a plan that found a difference in that version, and promised a new wo_version.
 				keys.Seen = c.From.Seen
 			}
-			difference, err := c.difference(ctx, keys, value, skipKeys)
-			// A comparison that fails unexpectedly may be the repeat of one that found a difference.
-			compared, differs = true, difference != "" || err != nil && !write.CannotCompare && !secret.Is(err, secret.NotYetKnown)
-			return difference, err
+			return c.difference(ctx, keys, value, skipKeys)
 		}
 	}
-	if !c.given.Plan(c.run, write, c.diags) || c.Writes == ownership.Yes {
+	writes := c.given.Plan(c.run, write, c.diags)
+	if writes == ownership.No || c.Writes == ownership.Yes {
 		return
 	}
-	if !compared && c.given.KeepsInStep() {
-		_, _ = write.Compare(c.given.Value, nil)
+	// Only a write that is sure gets a wo_version in the plan.
+	if writes == ownership.Maybe && c.given.KeepsInStep() && write.Differs(write.Compare(c.given.Value, nil)) {
+		writes = ownership.Yes
 	}
-	c.Wanted.Rewrite = max(c.Wanted.Rewrite, ownership.Maybe, ownership.AnswerOf(differs))
+	c.Wanted.Rewrite = max(c.Wanted.Rewrite, writes)
 	c.Transition = ownership.Plan(c.Prior.Prior, c.Wanted)
 }
 
@@ -139,7 +137,7 @@ func noteUse(
 	if len(keys) == 0 || r.Ledger.Applying() {
 		return
 	}
-	switch clash, keys := r.Ledger.NotePlanned(nameOf(ctx, r, ref), use, keys...); clash {
+	switch clash, keys := r.Ledger.NotePlanned(NameOf(ctx, r, ref), use, keys...); clash {
 	case ledger.Race:
 		block.ReportAt(diags, path.Empty(), "plan the change", ledger.RaceError(ownership.Describe(ref, keys), resourceType))
 	case ledger.BothManage:
@@ -196,8 +194,8 @@ func PlanDestroy(ctx context.Context, r *block.Run, resourceType string, s State
 	block.ReportAt(diags, path.Empty(), "plan the change", r.Ledger.NoteLeft(objectOf(ctx, r, s), len(removed) > 0))
 }
 
-// nameOf is the same for every spelling of a secret, as far as can be found out.
-func nameOf(ctx context.Context, r *block.Run, ref secret.Ref) string {
+// NameOf is the same for every spelling of a secret, as far as can be found out.
+func NameOf(ctx context.Context, r *block.Run, ref secret.Ref) string {
 	name, err := r.Stores().Identify(ctx, ref)
 	if err != nil {
 		return store.Identity(ref) // the refresh or the apply reports what is wrong
@@ -210,6 +208,6 @@ func objectOf(ctx context.Context, r *block.Run, s State) ledger.Object {
 		return ledger.Object{}
 	}
 	return ledger.Object{
-		Name: nameOf(ctx, r, s.Ref), Keys: s.Keys, Marked: s.Private.Marked, Imported: s.Private.Imported, WOVersion: s.WOVersion,
+		Name: NameOf(ctx, r, s.Ref), Keys: s.Keys, Marked: s.Private.Marked, Imported: s.Private.Imported, WOVersion: s.WOVersion,
 	}
 }

@@ -143,7 +143,7 @@ func expectSuccessor(ctx context.Context, r *block.Run, at secret.Ref, prior own
 // inAnotherSecret reports whether a successor is known to be in another secret than s.
 func inAnotherSecret(ctx context.Context, r *block.Run, s State, successor ledger.Successor) bool {
 	to, err := store.ParseRef(successor.Place)
-	return err == nil && nameOf(ctx, r, to.Whole()) != nameOf(ctx, r, s.Ref.Whole())
+	return err == nil && NameOf(ctx, r, to.Whole()) != NameOf(ctx, r, s.Ref.Whole())
 }
 
 // copiesFrom reports whether a successor at another place is to copy the value of s.

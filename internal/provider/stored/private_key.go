@@ -117,16 +117,12 @@ func (r *privateKeyResource) change(
 	} else if s.Origin == ownership.Imported && recipeChanged != ownership.No {
 		c.Wanted.Rewrite = max(c.Wanted.Rewrite, ownership.Maybe)
 	}
-	c.Values.Value = func() (secret.Value, error) {
+	c.Values.Renew = func(old secret.Value) (secret.Value, error) {
 		recipe := config.recipe()
 		if recipeChanged == ownership.No {
 			recipe = prior.recipe() // a size that is left out stays, so that a rotation never makes an adopted key weaker
 		}
 		// An application may read only one form of a key, so a rotation keeps that too.
-		old, err := r.readKey(ctx, c.Wanted.Ref)
-		if err != nil && !secret.IsAbsent(err) && !secret.Is(err, secret.Denied, secret.NoKey) {
-			return secret.Value{}, err
-		}
 		generated, err := recipe.InFormOf(old).Generate(ctx)
 		return atKey(c.Wanted.Ref.Key, generated.Secret), err
 	}

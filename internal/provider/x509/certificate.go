@@ -119,11 +119,11 @@ func (r *certificateResource) Read(ctx context.Context, req resource.ReadRequest
 	resp.State.Raw = block.Encode(ctx, r, state, diags)
 }
 
-// ModifyPlan never asks the store, since the CLI repeats the plan of a change at apply, and refuses
-// a certificate that was known and no longer is.
 // savedPlanLife is how long a plan in which the signer's ref is unknown is sure to apply.
 const savedPlanLife = 24 * time.Hour
 
+// ModifyPlan never asks the store, since the CLI repeats the plan of a change at apply, and refuses
+// a certificate that was known and no longer is.
 func (r *certificateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return

@@ -369,3 +369,28 @@ func TestAccACertificateEndsWithItsCAAndSaysSo(t *testing.T) {
 	s.Run("plan", "-detailed-exitcode", "-json").WantWarning(api, "Renew the CA")
 	s.Var("hours", "87600").Apply()
 }
+
+func TestAccAKeyAndItsRequestShareWhatTheyAskTheStore(t *testing.T) {
+	t.Parallel()
+	proxy := acctest.NewProxy(t, acctest.SharedVault(t).Addr, acctest.HTTP1)
+	s := rig.NewStored(t, 2, proxy.Env())
+	// A run knows that it applies once one resource has changed.
+	s.UseConfig(strings.Replace(rig.KeyAndRequest, "PLACE", "path = \"KV/k\"\ndepends_on = [secrets_password.first]", 1) + `
+		resource "secrets_password" "first" { path = "KV/first" }`)
+	counted := 0
+	want := func(requests int, what string) {
+		t.Helper()
+		all := proxy.Count(s.Mounted("/v1/KV/data/k")) + proxy.Count(s.Mounted("/v1/KV/metadata/k"))
+		if all-counted != requests {
+			t.Errorf("%s made %d requests, want %d", what, all-counted, requests)
+		}
+		counted = all
+	}
+	s.Run("apply")
+	want(3, "the creation") // a look in each plan, and the write
+	s.Run("plan").Want("No changes")
+	want(1, "a plan")
+	s.Var("round", "2").Run("apply").Want("2 changed")
+	want(3, "a rotation") // the refresh, the read and the write
+	rig.WantRequestFor(t, s.Workspace, s.KV.Get("k")["private_key"].(string))
+}

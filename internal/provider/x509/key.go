@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/generate"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/stored"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -94,7 +95,7 @@ func readKey(ctx context.Context, r *block.Run, s signer) (generate.Key, secret.
 	if err != nil {
 		return generate.Key{}, secret.Revision{}, err
 	}
-	held, err := r.ReadStatic(ctx, s.argument, ref)
+	held, err := readSecret(ctx, r, s.argument, ref)
 	if err != nil {
 		return generate.Key{}, secret.Revision{}, err
 	}
@@ -110,6 +111,27 @@ func readKey(ctx context.Context, r *block.Run, s signer) (generate.Key, secret.
 		return key, secret.Revision{}, secret.Errorf(secret.Invalid, "%s cannot sign. %s", placeName(ref), err)
 	}
 	return key, held.Revision(), generate.Issuer{Key: key, Certificate: s.authority.ValueString()}.CheckKey()
+}
+
+// readSecret makes no request for an exported ref whose version this run has written.
+func readSecret(ctx context.Context, r *block.Run, argument string, ref secret.Ref) (secret.Secret, error) {
+	if revision, exported := ref.Revision(); exported && ref.Version == "" {
+		for _, seen := range ownership.VersionsSeen(ctx, &r.Ledger, stored.NameOf(ctx, r, ref.Whole())) {
+			if seen.Revision().Equal(revision) {
+				return seen, nil
+			}
+		}
+	}
+	return r.ReadStatic(ctx, argument, ref)
+}
+
+// describeSecret gives no metadata if it fails. The read then tells why, or does without.
+func describeSecret(ctx context.Context, r *block.Run, ref secret.Ref) secret.Meta {
+	meta, refreshed := ownership.Refreshed(&r.Ledger, stored.NameOf(ctx, r, ref.Whole()))
+	if describer, err := r.Stores().Describer(ctx, ref.Store, "describe secrets"); err == nil && !refreshed {
+		meta, _ = describer.Describe(ctx, ref.Whole())
+	}
+	return meta
 }
 
 // placeName is a ref without its rev.
@@ -129,10 +151,7 @@ func followKey(ctx context.Context, r *block.Run, s signer, document string, pri
 	if !s.isSubject() || s.from.IsNull() || err != nil || ref.Version != "" {
 		return nil
 	}
-	var now secret.Meta
-	if describer, err := r.Stores().Describer(ctx, ref.Store, "describe secrets"); err == nil {
-		now, _ = describer.Describe(ctx, ref.Whole()) // if this fails, the read tells why, or does without
-	}
+	now := describeSecret(ctx, r, ref)
 	exported, versioned := ref.Rev != "", now.Status == secret.StatusLive && now.Version != ""
 	if exported && !versioned || versioned && now.Revision().Equal(private.KeyRevision) && private.Key != keyUnread {
 		return nil

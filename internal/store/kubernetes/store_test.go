@@ -95,10 +95,12 @@ func TestAccLastKeyTakesOnlyOurOwnSecretAlong(t *testing.T) {
 			// The rotations leave the write that created the Secret with no key.
 			for rotation := range 3 {
 				manager.Ledger = &ledger.Ledger{}
-				keys, _, err = manager.Put(t.Context(), keys, ownership.Change{
-					Intent: intent, Keys: []string{test.key},
+				var applied ownership.Applied
+				transition := ownership.Transition{From: keys, Intent: intent, Keys: []string{test.key}}
+				applied, err = manager.Apply(t.Context(), ownership.Prior{}, transition, ownership.Change{
 					Value: func() (secret.Value, error) { return secret.NewValue(fields{dataKey: fmt.Sprint(rotation)}), nil },
 				})
+				keys = applied.ManagedKeys
 				must(t, err)
 			}
 			manager.Ledger = &ledger.Ledger{}

@@ -16,7 +16,7 @@ import (
 // Traits implements secret.Writer.
 func (*Store) Traits(context.Context, secret.Ref) (secret.Traits, error) {
 	// A GET that names no resourceVersion is a quorum read.
-	return secret.Traits{Versioned: true, NeverLags: true, Labels: true}, nil
+	return secret.Traits{Versioned: true, ChecksAndSets: true, NeverLags: true, Labels: true}, nil
 }
 
 // Write implements secret.Writer. It sends the Secret back as it was read, with other data. A patch

@@ -19,7 +19,7 @@ func (c *Client) Traits(ctx context.Context, ref secret.Ref) (secret.Traits, err
 	defer cancel()
 	at, err := c.locate(ctx, ref, need{"metadata", "read", "read"})
 	v2 := at.mount.kv == 2
-	return secret.Traits{Versioned: v2, History: v2, RoundsNumbers: v2, Labels: v2, Caution: at.caution()}, err
+	return secret.Traits{Versioned: v2, History: v2, ChecksAndSets: v2, RoundsNumbers: v2, Labels: v2, Caution: at.caution()}, err
 }
 
 // Write implements secret.Writer. KV v1 has no check-and-set, so there it only
