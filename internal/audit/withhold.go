@@ -47,9 +47,14 @@ func NewWithholder(values []string) Withholder {
 // Withhold gives a file's text with the same lines, and a word in the place of each secret.
 func (w Withholder) Withhold(config []byte) []byte {
 	hidden := make([]bool, len(config))
+	before := ""
 	for _, p := range passagesIn(config) {
-		text := string(p.text)
-		for _, secret := range w.secretsIn(text, p.name) {
+		text, name := string(p.text), p.name
+		if strings.HasPrefix(before, "--") && MayNameSecret(before) && !strings.Contains(before, "=") { // as in ["--password", "..."]
+			name = before
+		}
+		before = text
+		for _, secret := range w.secretsIn(text, name) {
 			for _, after := range around(text, secret) {
 				for i := len(text) - len(after) - len(secret); i < len(text)-len(after); i++ {
 					hidden[p.start+i] = hidden[p.start+i] || text[i] != interpolated && text[i] != '\n' && text[i] != '\r'
@@ -71,7 +76,7 @@ func (w Withholder) Withhold(config []byte) []byte {
 // secretsIn gives the parts of a passage to hide, which is all of it if a secret cannot be told from the rest.
 func (w Withholder) secretsIn(text, name string) (secrets []string) {
 	isSecretName := func(name string) bool {
-		return name != "key" && (MayNameSecret(name) || classifyName(name) == nameStrong)
+		return name != "key" && name != "sealing_key" && (MayNameSecret(name) || classifyName(name) == nameStrong)
 	}
 	searched := strings.ReplaceAll(text, `\n`, " \n")
 	s := newScanner(nil, newCatalog(nil))

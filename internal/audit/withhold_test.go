@@ -22,12 +22,14 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 		`variable "password" { default = "hunter2" }`:        `variable "password" { default = "(withheld)" }`,
 		`a = "${var.a} known-from-state short"`:              `a = "${var.a} (withheld) short"`,
 		`a = "${f("password=hunter2")}"`:                     `a = "${f("password=(withheld)")}"`,
+		`args = ["--password", "hunter2", "--host", "db"]`:   `args = ["--password", "(withheld)", "--host", "db"]`,
 		`a = 1 # was postgres://shop:hunter2@db`:             `a = 1 # was postgres://shop:(withheld)@db`,
 
 		"a = <<E\nhost: ${var.h}\npassword: hunter2\nE\n":   "a = <<E\nhost: ${var.h}\npassword: (withheld)\nE\n",
 		"a = <<E\n-----BEGIN PRIVATE KEY-----\nab\ncd\nE\n": "a = <<E\n(withheld)\n(withheld)\n(withheld)\nE\n",
 
 		// These spell out nothing.
+		`sealing_key = "secret/shop/sealing-key"`:        "",
 		`password = random_password.db.result`:           "",
 		`password = data.a.b.data["password"]`:           "",
 		`url = "postgres://shop:${local.password}@db"`:   "",
