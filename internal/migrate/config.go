@@ -54,6 +54,7 @@ type module struct {
 	pathVariable  string // the variable by which callers give the module its path
 	needsProvider bool
 	hosted        []string // the providers whose blocks become ours, after which only required_providers has init install them
+	aliases       []string // the aliases of our provider that its callers must give it
 	// cannotRequireProvider says why required_providers cannot be given our provider, if it cannot.
 	cannotRequireProvider func() *remark
 }
@@ -303,6 +304,19 @@ func (m *module) spread(visit func(*module) bool) {
 			child.spread(visit)
 		}
 	}
+}
+
+// wayFromRoot gives the module and all that call it, directly or not.
+func (m *module) wayFromRoot() []*module {
+	way, seen := []*module{m}, map[*module]bool{m: true}
+	for i := 0; i < len(way); i++ {
+		for _, call := range way[i].callers {
+			if !seen[call.module] {
+				way, seen[call.module] = append(way, call.module), true
+			}
+		}
+	}
+	return way
 }
 
 func (c *config) changes() []change {

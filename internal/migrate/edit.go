@@ -130,7 +130,7 @@ func (f *file) remove(r hcl.Range) {
 func (f *file) removeBlock(b *hclsyntax.Block) {
 	r := b.Range()
 	if before := f.skipBack(r.Start.Byte, " \t\r\n"); before > 0 {
-		r.Start.Byte = before
+		r.Start.Byte = min(f.lineEnd(before), r.Start.Byte) // What is added below that line starts at its end.
 	}
 	f.replace(r, "")
 }
@@ -200,6 +200,25 @@ func (f *file) add(b *hclsyntax.Block, lines ...string) {
 		f.addAfter(b, arguments[len(arguments)-1], "\n"+strings.Join(lines, "\n"))
 	} else {
 		f.addAfter(b, nil, strings.Join(lines, "\n"))
+	}
+}
+
+// prepend adds items at the start of an object or a list, each on its own line if the first one is.
+func (f *file) prepend(expr hclsyntax.Expression, items ...string) {
+	open := expr.Range().Start.Byte + 1
+	onOneLine := !bytes.HasPrefix(bytes.TrimLeft(f.text[open:], " \t\r"), []byte("\n"))
+	for _, item := range items {
+		isList, lines := f.text[open-1] == '[', indented(item, f.indentAt(open)+"  ")
+		switch {
+		case onOneLine && isList:
+			f.insert(open, item+", ")
+		case onOneLine:
+			f.insert(open, " "+strings.TrimSpace(lines)+",")
+		case isList:
+			f.insert(open, lines+",")
+		default:
+			f.insert(open, lines)
+		}
 	}
 }
 

@@ -73,7 +73,7 @@ func (c *conversion) attributesRead() []string {
 			}
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return distinct(names)
 }
 
 // checkHosted refuses what would not mean the same in a hosted block.

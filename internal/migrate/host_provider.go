@@ -13,35 +13,27 @@ import (
 
 // A hostedProvider is one configuration of another provider, which ours is to run.
 type hostedProvider struct {
-	name string
+	name, source string
 	// settings is its block in the root module, if it has one.
 	settings *block
-	// alias is that of the block of ours that hosts it. It has one if it is an alias itself, or if its
+	// alias is that of the block of ours that hosts it. It has one if it is an alias or a variant itself, or if its
 	// settings read anything that could come to depend on our default block.
 	alias string
 }
 
 // hostFor gives a zero hostedProvider if migrate cannot tell which configuration a block uses.
 func (m *migration) hostFor(c *conversion) hostedProvider {
-	p, theirs := hostedProvider{name: c.typePrefix()}, ""
-	if argument := c.argument("provider"); argument != nil {
-		traversal, diags := hcl.AbsTraversalForExpr(argument.Expr)
-		if diags.HasErrors() || len(traversal) > 2 || traversal.RootName() != p.name {
-			return hostedProvider{}
-		}
-		if len(traversal) == 2 {
-			theirs = stepName(traversal[1])
-		}
-	}
-	root := m.config.root
-	p.settings = root.providerBlock(p.name, theirs)
+	root, theirs := m.config.root, m.config.inRoot(c.module, c.providerName(), map[providerIn]providerName{})
+	p := hostedProvider{name: theirs.name, source: c.module.sourceOf(c.providerName().name)}
+	p.settings = root.providerBlock(theirs.name, theirs.alias)
 	isDerived := func(s *site) bool { return !root.readsOnlyVariables(s, map[string]bool{}) }
-	switch {
-	case theirs != "" && p.settings == nil:
+	// Our provider finds a type's entry in hosted by its name, or else by that of a variant such as google-beta.
+	switch family, _, isVariant := strings.Cut(p.name, "-"); {
+	case family != c.typePrefix(), theirs.alias != "" && p.settings == nil, p.settings != nil && root.sourceOf(p.name) != p.source:
 		return hostedProvider{}
-	case theirs != "":
-		p.alias = p.name + "_" + theirs
-	case p.settings != nil && slices.ContainsFunc(p.settings.sites, isDerived):
+	case theirs.alias != "":
+		p.alias = p.name + "_" + theirs.alias
+	case isVariant, p.settings != nil && slices.ContainsFunc(p.settings.sites, isDerived):
 		p.alias = p.name
 	}
 	return p
@@ -63,12 +55,14 @@ func (m *module) providerBlock(name, alias string) *block {
 func (m *migration) hostObstacle(c *conversion) *remark {
 	const advice = "Host it by hand, with an alias of the secrets provider, as the hosting guide shows."
 	p, root := m.hostFor(c), m.config.root
-	if p.name == "" || !c.module.namesProviderPlainly(p.name) {
-		return remarkAt(c.place(), "migrate cannot tell which provider and settings it uses. %s", advice)
+	if p.name == "" {
+		return cmp.Or(root.readOnly.declared["provider."+c.providerName().name], c.module.readOnly.caller,
+			remarkAt(c.place(), "migrate cannot trace its provider to one configuration in the root module. %s", advice))
 	}
-	if p.alias != "" && c.module != root {
-		return remarkAt(c.place(), "It is in a child module, and its provider is an alias or has settings "+
-			"that come from other blocks. %s", advice)
+	for _, in := range c.module.wayFromRoot() {
+		if p.alias != "" && in != root && (in.cannotRequireProvider() != nil || in.readOnly.requiresProvider) {
+			return cmp.Or(in.cannotRequireProvider(), in.readOnly.declared[requiredProviders])
+		}
 	}
 	if ours := root.providerBlock("secrets", p.alias); ours != nil && ours.argument("hosted") != nil {
 		_, isObject := ours.argument("hosted").Expr.(*hclsyntax.ObjectConsExpr)
@@ -76,35 +70,11 @@ func (m *migration) hostObstacle(c *conversion) *remark {
 			return remarkAt(ours.place(), "migrate cannot add %s to the hosted setting of this block. %s", p.name, advice)
 		}
 	}
-	why := cmp.Or(root.readOnly.declared["provider.secrets"], root.readOnly.declared["provider."+p.name], root.cannotRequireProvider(),
-		c.module.otherProvider(p.name, map[*module]bool{}))
+	why := cmp.Or(root.readOnly.declared["provider.secrets"], root.cannotRequireProvider())
 	if why == nil && p.settings != nil {
 		return notAnObject(p.settings.Block)
 	}
 	return why
-}
-
-// otherProvider finds what gives the module, on any way to it, another configuration of a provider than the root's.
-func (m *module) otherProvider(name string, seen map[*module]bool) (why *remark) {
-	if seen[m] || len(m.callers) == 0 && m.readOnly.caller == nil {
-		return nil
-	}
-	seen[m], why = true, storeProvider{name: name}.otherConfiguration(m)
-	for _, call := range m.callers {
-		why = cmp.Or(why, call.module.otherProvider(name, seen))
-	}
-	return why
-}
-
-// namesProviderPlainly reports whether the module's name for a provider is the one in that provider's source.
-func (m *module) namesProviderPlainly(name string) bool {
-	_, required := m.requirements()
-	if required == nil || required.Body.Attributes[name] == nil {
-		return true
-	}
-	return !slices.ContainsFunc(namedItems(required.Body.Attributes[name].Expr), func(item hclsyntax.ObjectConsItem) bool {
-		return itemName(item) == "source" && !strings.EqualFold(path.Base(stringIn(literalValue(item.ValueExpr))), name)
-	})
 }
 
 // hosts reports whether a block of our provider has an entry for another.
@@ -126,7 +96,12 @@ func (m *migration) hostedSettings(moving []*conversion) map[string][]string {
 			continue
 		}
 		p := m.hostFor(c)
-		c.module.hosted = append(c.module.hosted, p.name)
+		c.module.hosted = append(c.module.hosted, c.providerName().name)
+		for _, in := range c.module.wayFromRoot() {
+			if p.alias != "" && in != root {
+				in.aliases, in.needsProvider = append(in.aliases, "secrets."+p.alias), true
+			}
+		}
 		if seen[p] || root.providerBlock("secrets", p.alias).hosts(p.name) {
 			continue
 		}
@@ -135,7 +110,11 @@ func (m *migration) hostedSettings(moving []*conversion) map[string][]string {
 			p.settings.shareSettings(cmp.Or(p.alias, p.name))
 			settings = p.settings.file.objectOf(p.settings.Block, "alias", "version")
 		}
-		seen[p], entries[p.alias] = true, append(entries[p.alias], p.name+" = "+settings)
+		key := p.name
+		if p.source != "hashicorp/"+p.name { // A module that declares no source brings in another provider of that name.
+			key = quote(p.source)
+		}
+		seen[p], entries[p.alias] = true, append(entries[p.alias], key+" = "+settings)
 	}
 	return entries
 }
@@ -195,8 +174,7 @@ func (m *migration) configureHosts(entries map[string][]string, stores []string,
 		case b.argument("hosted") == nil:
 			b.file.add(b.Block, hosted...)
 		default:
-			open := b.argument("hosted").Expr.StartRange()
-			b.file.insert(open.End.Byte, indented(strings.Join(entries[alias], "\n"), b.file.indentAt(open.Start.Byte)+"  ")+"\n")
+			b.file.prepend(b.argument("hosted").Expr, entries[alias]...)
 		}
 	}
 }

@@ -11,10 +11,7 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
-const (
-	providerSource      = "terraformprovidersecrets/secrets"
-	providerRequirement = `secrets = { source = "` + providerSource + `" }`
-)
+const providerSource = "terraformprovidersecrets/secrets"
 
 // A storeProvider is another provider that reaches one of our stores.
 type storeProvider struct {

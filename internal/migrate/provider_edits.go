@@ -3,6 +3,7 @@ package migrate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -61,7 +62,7 @@ func (m *migration) configureProvider(moving []*conversion) {
 	}
 }
 
-// passProvider adds ours to the calls on the way to a module that list their providers.
+// passProvider adds ours to the calls on the way to a module that list their providers, or that have to give an alias.
 func (m *module) passProvider(passed map[*module]bool) {
 	if passed[m] {
 		return
@@ -70,28 +71,60 @@ func (m *module) passProvider(passed map[*module]bool) {
 	for _, call := range m.callers {
 		call.module.passProvider(passed)
 		given := providersGiven(call)
-		isOurs := func(item hclsyntax.ObjectConsItem) bool { return itemName(item) == "secrets" }
-		if len(given) == 0 || slices.ContainsFunc(given, isOurs) ||
-			cmp.Or(m.cannotRequireProvider(), call.module.cannotRequireProvider()) != nil {
+		if len(given)+len(m.aliases) == 0 || cmp.Or(m.cannotRequireProvider(), call.module.cannotRequireProvider()) != nil {
 			continue
 		}
-		first, separator := given[0].KeyExpr.Range().Start, ", "
-		if first.Line > call.argument("providers").NameRange.Start.Line {
-			separator = "\n" + call.file.indentAt(first.Byte)
+		var items []string
+		for _, name := range distinct(append(m.aliases, "secrets")) {
+			if !slices.ContainsFunc(given, func(item hclsyntax.ObjectConsItem) bool { return call.file.source(item.KeyExpr.Range()) == name }) {
+				items = append(items, name+" = "+name)
+			}
 		}
-		call.file.insert(first.Byte, "secrets = secrets"+separator)
+		if argument := call.argument("providers"); argument == nil {
+			call.file.add(call.Block, objectArgument("providers", items)...)
+		} else {
+			call.file.prepend(argument.Expr, items...)
+		}
 		m.needsProvider, call.module.needsProvider = true, true
 	}
+}
+
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// requireAliases adds those that are missing to the entry that a module has for our provider.
+func (m *module) requireAliases(f *file, entry hclsyntax.Expression) {
+	missing := distinct(m.aliases)
+	for _, item := range namedItems(entry) {
+		if itemName(item) == "configuration_aliases" {
+			listed, _ := hcl.ExprList(item.ValueExpr)
+			f.prepend(item.ValueExpr, slices.DeleteFunc(missing, func(name string) bool {
+				return slices.ContainsFunc(listed, func(expr hcl.Expression) bool { return f.source(expr.Range()) == name })
+			})...)
+			return
+		}
+	}
+	f.prepend(entry, m.aliasesArgument()...)
+}
+
+func (m *module) aliasesArgument() []string {
+	if len(m.aliases) == 0 {
+		return nil
+	}
+	return []string{"configuration_aliases = [" + strings.Join(distinct(m.aliases), ", ") + "]"}
 }
 
 func (m *module) requireProvider() {
 	terraform, required := m.requirements()
 	var entries []string
-	for _, name := range append(slices.Compact(slices.Sorted(slices.Values(m.hosted))), "secrets") {
+	for _, name := range append(distinct(m.hosted), "secrets") {
 		switch {
 		case required != nil && required.Body.Attributes[name] != nil:
+			if name == "secrets" {
+				m.requireAliases(terraform.file, required.Body.Attributes[name].Expr)
+			}
 		case name == "secrets":
-			entries = append(entries, providerRequirement)
+			items := append([]string{"source = " + quote(providerSource)}, m.aliasesArgument()...)
+			entries = append(entries, "secrets = { "+strings.Join(items, ", ")+" }")
 		default: // as the CLI took it to be
 			entries = append(entries, name+" = { source = "+quote("hashicorp/"+name)+" }")
 		}
