@@ -138,6 +138,9 @@ func (m *migration) checkSinks(c *conversion) {
 	if c.Type == "resource" {
 		blocking = append(blocking, sinks[providerUse]...)
 	}
+	if c.Role != tfdata.Input {
+		blocking = append(blocking, sinks[ownSetting]...)
+	}
 	if !m.dropOutputs {
 		blocking = append(blocking, sinks[rootOutput]...)
 	}

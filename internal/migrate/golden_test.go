@@ -126,6 +126,32 @@ func TestGoldenCases(t *testing.T) {
 	}
 }
 
+func TestSpacesAtTheEndsOfLinesChangeNothingElse(t *testing.T) {
+	trimmed := func(text []byte) string { return regexp.MustCompile(`(?m)[ \t]+$`).ReplaceAllString(string(text), "") }
+	withSpaces := func(name, text string) (string, string) { return name, strings.ReplaceAll(text, "}\n", "} \t\n") }
+	for _, c := range goldenCases() {
+		changes := must(migrate(c.prepare(t, withSpaces))).changes
+		for i, plain := range must(migrate(c.prepare(t, asItIs))).changes {
+			if got, want := trimmed(changes[i].after), trimmed(plain.after); got != want {
+				t.Errorf("%s:\n%s", c.name, diff.Diff("want", []byte(want), "got", []byte(got)))
+			}
+		}
+	}
+}
+
+func TestTheDiffWithholdsTheDefaultOfASensitiveVariable(t *testing.T) {
+	c := goldenCase{Archive: txtar.Parse([]byte(`-- main.tf --
+variable "conn" {
+  sensitive = true
+  default   = "Zebra-plain-4711"
+}
+provider "postgresql" { password = var.conn }
+`))}
+	if text := must(migrate(c.prepare(t, asItIs))).diff(); strings.Contains(text, "Zebra") || !strings.Contains(text, "(withheld)") {
+		t.Error(text)
+	}
+}
+
 func TestFilesKeepTheirLineEndsMarksAndNames(t *testing.T) {
 	for name, respell := range map[string]func(name, text string) (string, string){
 		"CRLF":                  func(name, text string) (string, string) { return name, strings.ReplaceAll(text, "\n", "\r\n") },

@@ -11,7 +11,7 @@
 //	decide    conversion.go checks each block that has a successor, with certificate.go, location.go,
 //	          reading.go, validity.go and provider_checks.go, and decide.go and alone.go pick what moves
 //	host      host_choice.go repeats those steps until it knows what --host needs, and host.go,
-//	          host_provider.go and object.go check and write that
+//	          host_provider.go, provider_name.go and object.go check and write that
 //	edit      rewrite.go, takeover.go, version.go, path.go and provider_edits.go, by means of edit.go
 //	report    remaining.go and report.go
 //	write     write.go
@@ -97,7 +97,7 @@ func migrate(opts options, known cliOutput) (*result, error) {
 	}
 	m.rewrite()
 
-	r := &result{changes: m.config.changes(), values: m.state.values}
+	r := &result{changes: m.config.changes(), values: m.knownSecrets()}
 	rewritten, err := m.reload(r.changes)
 	if err != nil {
 		return nil, fmt.Errorf("the rewritten configuration would not be valid, which is a bug in migrate. No file was changed: %w", err)
@@ -157,16 +157,28 @@ func (m *migration) read(known cliOutput) (err error) {
 	return err
 }
 
-// reload reads the configuration as it would be after the changes, and checks that nothing names a block that has moved.
+// reload reads the configuration as it would be after the changes, and checks that nothing names a block that has moved,
+// and that the CLI is told what became of it.
 func (m *migration) reload(changes []change) (*config, error) {
 	rewritten, err := load(m.dir, m.config.tofu, changes)
 	if err != nil {
 		return nil, err
 	}
 	rewritten.findReferences()
+	handedOver := map[blockID]bool{}
+	for _, module := range rewritten.modules {
+		for _, b := range module.blocks {
+			if b.Type == "moved" || b.Type == "removed" {
+				handedOver[blockID{module, b.addressIn("from")}] = true
+			}
+		}
+	}
 	for _, c := range m.conversions {
 		if uses := rewritten.byDir[c.module.dir].references[c.address]; c.moves && c.Role != tfdata.Input && len(uses) > 0 {
 			return nil, fmt.Errorf("%s would still use %s", uses[0].site, c.address)
+		}
+		if c.moves && c.Type == "resource" && !handedOver[blockID{rewritten.byDir[c.module.dir], c.address}] {
+			return nil, fmt.Errorf("%s would be destroyed", c.address)
 		}
 	}
 	return rewritten, nil

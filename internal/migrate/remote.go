@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -57,18 +57,19 @@ func (m *migration) installed(call *block) *module {
 
 // noteRemoteSources gives the way out for a secret that is generated inside a module that is not local.
 func (m *migration) noteRemoteSources() {
-	var seen []string
+	byNewType := map[string][]string{}
 	for _, finding := range m.findings {
 		address := tfdata.WithoutKeys(finding.Address)
 		_, inModule := tfdata.SplitModule(address)
 		next := tfdata.Successors[tfdata.ParseAddress(inModule).Type]
-		if _, _, local := resolve(m.config.root, address); local || next.Role != tfdata.Generates || !next.Migrates() ||
-			slices.Contains(seen, address) {
-			continue
+		if _, _, local := resolve(m.config.root, address); !local && next.Role == tfdata.Generates && next.Migrates() {
+			byNewType[next.NewType] = append(byNewType[next.NewType], finding.Address)
 		}
-		seen = append(seen, address)
-		m.note(place{}, "%s is in a module that is not local. If the module can be given the secret in an ephemeral input instead, "+
-			"declare a %s with the same arguments beside the call, add moved { from = %s, to = %[2]s.NAME }, and give the module its value.",
-			address, next.NewType, finding.Address)
+	}
+	// Each instance is named, since the CLIs refuse to move a whole resource that the module still declares.
+	for newType, addresses := range byNewType {
+		m.note(place{}, "These are generated in a module that is not local: %s. If the module can take such a secret in an ephemeral input "+
+			"instead, declare a %s for it in the root module, with the same arguments and a path, and give the module its value. "+
+			"Add a moved block from the address above to the new resource.", strings.Join(distinct(addresses), ", "), newType)
 	}
 }

@@ -9,8 +9,10 @@ import (
 	"unicode"
 
 	"github.com/rogpeppe/go-internal/diff"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/audit"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
@@ -53,13 +55,17 @@ func (m *migration) describe(r *result) {
 			r.moved = append(r.moved, entry{address: c.address, at: c.place(), details: []*remark{{text: m.destination(c)}}})
 		case c.isSource(), c.Role == tfdata.Stores && len(c.problems) > 0 && c.data() != nil && !c.isFedBySource():
 			r.left = append(r.left, entry{address: c.address, at: c.place(), details: sorted(c.problems)})
-			r.leaks = r.leaks || len(c.instances) > 0 || m.state.empty && c.Role != tfdata.Input
+			r.leaks = r.leaks || len(c.instances) > 0 || m.state.empty
 		}
 	}
 	for _, module := range m.config.modules {
 		for _, b := range module.blocks {
 			if problems := m.hosts.refused[b.key()]; problems != nil && b.conversion == nil && m.hasOwnSecret(b) {
 				r.left = append(r.left, entry{address: b.address, at: b.place(), details: sorted(problems)})
+				r.leaks = r.leaks || m.state.empty
+			}
+			if b.conversion != nil && b.conversion.readsOnlyIdentifier() {
+				m.note(b.place(), "%s is taken for no secret, since it goes only to arguments that take an ID or a name.", b.address)
 			}
 		}
 		for _, address := range slices.Sorted(maps.Keys(module.readOnly.declared)) {
@@ -125,23 +131,66 @@ func (m *migration) noteSurroundings(changes []change) {
 		}
 	}
 	m.noteWorkspaces()
-	updated := map[*block]bool{}
-	for _, s := range m.sinks {
-		updated[s.site.block] = updated[s.site.block] || s.kind == versioned && s.site.value().readsAny(carries)
-	}
-	for s := range m.sites {
-		if c := s.block.conversion; s.block.Type != "data" || c != nil && c.moves && len(c.node.sinks[providerUse]) == 0 {
-			continue
-		}
-		for _, r := range s.references {
-			b := s.block.module.byAddress[r.target]
-			if b != nil && (updated[b] || b.Type == "resource" && b.conversion != nil && b.conversion.moves) {
-				m.note(s.block.place(), "%s depends on a resource that the apply updates, so the plan will not know its results. "+
-					"If the plan fails or replaces something for that reason, first apply that resource alone, with -target.",
-					s.block.address)
+	m.noteDeferredReads()
+}
+
+// noteDeferredReads tells of the data sources that the CLI will read only in the apply.
+func (m *migration) noteDeferredReads() {
+	updated := map[*block]bool{} // the resources that the apply updates, and the calls on the way to them
+	var update func(b *block)
+	update = func(b *block) {
+		if !updated[b] {
+			updated[b] = true
+			for _, call := range b.module.callers {
+				update(call)
 			}
 		}
 	}
+	for _, s := range m.sinks {
+		if s.kind == versioned && s.site.value().readsAny(carries) {
+			update(s.site.block)
+		}
+	}
+	for _, c := range m.conversions {
+		if c.moves && c.Type == "resource" {
+			update(c.block)
+		}
+	}
+	isRead := func(b *block) bool {
+		c := b.conversion
+		return b.Type == "data" && (c == nil || !c.moves || len(c.node.sinks[providerUse]) > 0 || c.isHosted() && !c.onlyEphemeral)
+	}
+	for s := range m.sites {
+		reader := s.block.address
+		if s.block.Type == "module" && s.onlyOrders() && s.block.mayHold(isRead) {
+			reader = "A data source in " + reader
+		} else if !isRead(s.block) {
+			continue
+		}
+		for _, r := range s.references {
+			if b := s.block.module.byAddress[r.target]; updated[b] && (b.Type == "resource" || s.onlyOrders()) {
+				m.note(s.block.place(), "%s depends on %s, which the apply updates, so the plan will not know its results. "+
+					"If the plan fails or replaces something for that reason, first apply that alone, with -target.", reader, b.address)
+			}
+		}
+	}
+}
+
+// mayHold reports whether a call leads to a block that passes the test, or to a module that is not local.
+func (b *block) mayHold(test func(*block) bool) (found bool) {
+	child, seen := b.module.children[b.name()], map[*module]bool{}
+	if child == nil {
+		return true
+	}
+	child.spread(func(in *module) bool {
+		found = found || slices.ContainsFunc(in.blocks, func(b *block) bool {
+			return test(b) || b.Type == "module" && in.children[b.name()] == nil
+		})
+		isNews := !seen[in]
+		seen[in] = true
+		return isNews && !found
+	})
+	return found
 }
 
 func (m *migration) noteWorkspaces() {
@@ -225,6 +274,19 @@ func wrapped(text, first, rest string) string {
 		line += word
 	}
 	return out.String() + line + "\n"
+}
+
+// knownSecrets gives those in state, and the defaults of the sensitive variables.
+func (m *migration) knownSecrets() map[string]bool {
+	values := maps.Clone(m.state.values)
+	for s := range m.sites {
+		if s.block.Type == "variable" && s.is("default") && literal(s.block.argument("sensitive")).RawEquals(cty.True) {
+			for _, text := range host.Texts(s.block.module.constant(s.Expr)) {
+				values[text] = true
+			}
+		}
+	}
+	return values
 }
 
 // diff shows the changes. A configuration may spell a secret out, so those in its lines are withheld.

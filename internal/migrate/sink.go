@@ -17,6 +17,7 @@ const (
 	versioned                   // a write-only argument that is sent when its version changes
 	kvData                      // the data of a resource that becomes a secrets_value
 	providerUse                 // a provider's setting, which is needed before any apply
+	ownSetting                  // a setting of our provider, which can take a variable but nothing that it gives itself
 	rootOutput
 	needsHost // it takes an ephemeral value once its block is hosted
 	sinkKinds
@@ -46,7 +47,8 @@ func sinkAt(s *site, kind sinkKind, why string) *sink {
 
 // takesIdentifier is true of an argument whose name says that it points to something, such as zone_id.
 func (s *sink) takesIdentifier() bool {
-	if s.site == nil || audit.MayNameSecret(s.site.Name) {
+	// An AppRole's secret_id is a secret, whatever its last word.
+	if s.site == nil || audit.MayNameSecret(strings.TrimSuffix(s.site.Name, "_id")) && !strings.HasSuffix(s.site.Name, "key_id") {
 		return false
 	}
 	last := s.site.Name[strings.LastIndexByte(s.site.Name, '_')+1:]
@@ -137,7 +139,9 @@ func (m *migration) sinkOf(s *site) *sink {
 		return &sink{kind: accepts, site: s}
 	case isCheck:
 		return sinkAt(s, refuses, "which cannot show an ephemeral value. Take the secret out of the message.")
-	case b.Type == "provider" && b.name() != "secrets":
+	case b.address == "provider.secrets":
+		return sinkAt(s, ownSetting, "and this provider cannot be configured by its own blocks. Give it the secret in a variable.")
+	case b.Type == "provider":
 		return sinkAt(s, providerUse, "a provider's setting. "+twoApplies)
 	case b.Type == "resource" && (s.path[0] == "provisioner" || s.path[0] == "connection") && len(s.path) > 1:
 		return &sink{kind: accepts, site: s}

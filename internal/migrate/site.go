@@ -103,7 +103,11 @@ func (s *site) within(part hcl.Range) []*reference {
 // edited gives the text of a part of the argument, with the references in it as they will be.
 func (s *site) edited(part hclsyntax.Expression) string {
 	var edits []edit
-	for _, r := range s.within(part.Range()) {
+	references := s.within(part.Range())
+	if each := s.block.site("for_each"); each != nil && each != s { // Its references have the edits of each.value.
+		references = slices.Concat(references, each.references)
+	}
+	for _, r := range references {
 		edits = append(edits, r.edits...)
 	}
 	text := string(applyEdits(s.block.file.text, part.Range().Start.Byte, part.Range().End.Byte, edits))
