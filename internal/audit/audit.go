@@ -28,7 +28,7 @@ type auditor struct {
 	needles *needles
 	catalog *catalog
 	ignore  []*ignorePattern
-	redact  *redactor
+	redact  *Redactor
 	hits    []*hit
 }
 
@@ -58,7 +58,7 @@ func Audit(paths []string, options Options) Report {
 
 // add searches a file. Findings count even if the rest of the file could not be read.
 func (a *auditor) add(f tfdata.File) {
-	file := a.redact.file(f.Path)
+	file := a.redact.Path(f.Path)
 	if f.Skipped != "" {
 		a.Notes = append(a.Notes, Message{file, f.Skipped})
 		return

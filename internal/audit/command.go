@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -93,16 +91,15 @@ func (c Command) Run(ctx context.Context, args []string) int {
 	}
 
 	report := c.audit(ctx, a)
-	out := bufio.NewWriter(c.Stdout)
 	switch a.format {
 	case "json":
-		err = tfdata.WriteJSON(out, report)
+		err = tfdata.WriteJSON(c.Stdout, report)
 	case "sarif":
-		err = tfdata.WriteJSON(out, sarif(report, c.Version))
+		err = tfdata.WriteJSON(c.Stdout, sarif(report, c.Version))
 	default:
-		_, err = out.WriteString(text(report))
+		_, err = io.WriteString(c.Stdout, text(report))
 	}
-	if err = cmp.Or(err, out.Flush()); err != nil {
+	if err != nil {
 		report.Errors = append(report.Errors, Message{Message: "the report cannot be written: " + err.Error() + "."})
 	}
 	// In every format, since standard output is often redirected.

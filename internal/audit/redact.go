@@ -10,9 +10,9 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
-// A redactor hides the names that are secrets themselves: people use a token as
+// A Redactor hides the names that are secrets themselves: people use a token as
 // a for_each key or a map's key.
-type redactor struct {
+type Redactor struct {
 	byRules *scanner // tells whether the rules would report a name
 	// secrets holds what was found in any file of the run: a backup may still have
 	// the value that the state has only as a key.
@@ -21,8 +21,11 @@ type redactor struct {
 	secretParts map[string]bool // the keys that are part of a secret
 }
 
-func newRedactor(known *needles) *redactor {
-	return &redactor{
+// NewRedactor returns a Redactor that goes by the rules alone, for another command.
+func NewRedactor() *Redactor { return newRedactor(nil) }
+
+func newRedactor(known *needles) *Redactor {
+	return &Redactor{
 		byRules:     newScanner(known, nil),
 		secrets:     map[string]bool{},
 		bySecrets:   newScanner(emptyNeedles(), nil),
@@ -31,7 +34,7 @@ func newRedactor(known *needles) *redactor {
 }
 
 // learn takes in a file's secrets. They are copied, so that the file can be freed.
-func (r *redactor) learn(found map[string]bool) {
+func (r *Redactor) learn(found map[string]bool) {
 	for secret, sure := range found {
 		if !sure || len(secret) < anchorSize || r.secrets[secret] {
 			continue
@@ -46,7 +49,7 @@ func (r *redactor) learn(found map[string]bool) {
 
 // findSecretParts finds the keys that are part of a secret, and must run after learn has seen every file. It considers
 // only keys that look random, since a sensitive document is full of ordinary words.
-func (r *redactor) findSecretParts(hits []*hit) {
+func (r *Redactor) findSecretParts(hits []*hit) {
 	keys := emptyNeedles()
 	add := func(key string) {
 		if looksRandom(key) {
@@ -78,7 +81,7 @@ func (s *scanner) findsSecretIn(text string) bool {
 }
 
 // name hides a name that the rules would report.
-func (r *redactor) name(name string) string {
+func (r *Redactor) name(name string) string {
 	if r.byRules.findsSecretIn(name) {
 		return tfdata.Hidden
 	}
@@ -88,7 +91,7 @@ func (r *redactor) name(name string) string {
 // key hides what name does, and also a key that holds a secret found elsewhere, or part of one. The names of
 // resources and attributes are not treated so. They can be read in the configuration, and to hide the name of a
 // resource called "postgres" would reveal that "postgres" is the password.
-func (r *redactor) key(key string) string {
+func (r *Redactor) key(key string) string {
 	if r.secrets[key] || r.secretParts[key] || r.bySecrets.findsSecretIn(key) {
 		return tfdata.Hidden
 	}
@@ -98,7 +101,8 @@ func (r *redactor) key(key string) string {
 // addressPieces matches a quoted key, which a damaged file may leave open, or the names between two keys.
 var addressPieces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)"(\\.|[^"])*"?|[^"\[\] ]+`) })
 
-func (r *redactor) address(address string) string {
+// Address makes the address of an instance safe to print.
+func (r *Redactor) Address(address string) string {
 	return tfdata.Printable(addressPieces().ReplaceAllStringFunc(address, func(piece string) string {
 		if piece[0] != '"' {
 			return r.joinedNames(piece, ".")
@@ -111,13 +115,13 @@ func (r *redactor) address(address string) string {
 	}))
 }
 
-// file makes a path safe to print. It may be a signed URL that was given by mistake.
-func (r *redactor) file(path string) string {
+// Path makes the path of a file or a secret safe to print. It may be a signed URL that was given by mistake.
+func (r *Redactor) Path(path string) string {
 	return tfdata.Printable(r.joinedNames(path, "/"))
 }
 
 // joinedNames hides the secret parts of a list of names, such as a.b.c, or all of it if that is not enough.
-func (r *redactor) joinedNames(names, separator string) string {
+func (r *Redactor) joinedNames(names, separator string) string {
 	if r.name(names) == names {
 		return names
 	}
@@ -129,7 +133,7 @@ func (r *redactor) joinedNames(names, separator string) string {
 }
 
 // finding makes a hit safe to print.
-func (r *redactor) finding(h *hit, c *catalog) Finding {
+func (r *Redactor) finding(h *hit, c *catalog) Finding {
 	path := slices.Clone(h.path)
 	for i := range path {
 		if i == 0 {
@@ -139,7 +143,7 @@ func (r *redactor) finding(h *hit, c *catalog) Finding {
 		}
 	}
 	sub := h.subject
-	sub.address, sub.module, sub.name = r.address(sub.address), r.address(sub.module), tfdata.Printable(r.name(sub.name))
+	sub.address, sub.module, sub.name = r.Address(sub.address), r.Address(sub.module), tfdata.Printable(r.name(sub.name))
 	unnamed := sub
 	unnamed.name, unnamed.module = "", sub.module[:min(len(sub.module), len("module"))]
 	return Finding{
@@ -154,15 +158,3 @@ func (r *redactor) finding(h *hit, c *catalog) Finding {
 		fix:       c.remedy(unnamed, h.rule, names(h.path)),
 	}
 }
-
-// Names makes the names in a state safe for another command to print. It hides those that the rules would report.
-type Names struct{ *redactor }
-
-// NewNames returns a Names, which is not safe for concurrent use.
-func NewNames() Names { return Names{newRedactor(nil)} }
-
-// Address is for an instance, whose keys may be secrets.
-func (n Names) Address(address string) string { return n.address(address) }
-
-// Path is for a file or a ref.
-func (n Names) Path(path string) string { return n.file(path) }

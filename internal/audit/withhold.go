@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// The rules in this file are looser than those that make a finding. They are for migrate, where a false alarm costs
-// little and a miss prints a secret or leaves it in state.
+// migrate goes by the rules that make a finding, and by the looser ones in this file as well. There a false alarm
+// costs little, and a miss prints a secret or leaves it in state.
 
 const withheld = "(withheld)"
 
@@ -91,7 +91,8 @@ func (w Withholder) secretsIn(text, name string) (secrets []string) {
 		}
 	}
 	isEncoded := func(secret string) bool { return secret == "" || !strings.Contains(text, secret) }
-	if text != "" && (isSecretName(name) || strings.Contains(text, "PRIVATE KEY") || slices.ContainsFunc(secrets, isEncoded)) {
+	named := isSecretName(name) || classifyName(name).accepts(text)
+	if text != "" && (named || strings.Contains(text, "PRIVATE KEY") || slices.ContainsFunc(secrets, isEncoded)) {
 		return []string{text}
 	}
 	return secrets

@@ -20,6 +20,8 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 		`a = { "api_token" : "hunter2", "host" : "db" }`:     `a = { "api_token" : "(withheld)", "host" : "db" }`,
 		`a = { name = "DB_PASSWORD", value = "hunter2" }`:    `a = { name = "DB_PASSWORD", value = "(withheld)" }`,
 		`variable "password" { default = "hunter2" }`:        `variable "password" { default = "(withheld)" }`,
+		`a = { accessToken = "q7Zr2LmX9vB4", b = "q7Zr" }`:   `a = { accessToken = "(withheld)", b = "q7Zr" }`,
+		`secret_string = "q7Zr2LmX9vB4"`:                     `secret_string = "(withheld)"`,
 		`a = "${var.a} known-from-state short"`:              `a = "${var.a} (withheld) short"`,
 		`a = "${f("password=hunter2")}"`:                     `a = "${f("password=(withheld)")}"`,
 		`args = ["--password", "hunter2", "--host", "db"]`:   `args = ["--password", "(withheld)", "--host", "db"]`,

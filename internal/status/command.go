@@ -3,7 +3,6 @@
 package status
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"flag"
@@ -77,7 +76,7 @@ func (c Command) Run(args []string) int {
 		return audit.ExitError
 	}
 
-	r := reader{arguments: a, stderr: c.Stderr, names: audit.NewNames(), secrets: []Secret{}}
+	r := reader{arguments: a, stderr: c.Stderr, names: audit.NewRedactor(), secrets: []Secret{}}
 	tfdata.ReadFiles(a.paths, c.Stdin, r.file)
 	if r.states == 0 && !r.failed {
 		r.fail("", errNoneRead)
@@ -87,13 +86,12 @@ func (c Command) Run(args []string) int {
 	}
 	slices.SortStableFunc(r.secrets, byUrgency)
 
-	out := bufio.NewWriter(c.Stdout)
 	if a.format == "json" {
-		err = tfdata.WriteJSON(out, map[string]any{"secrets": r.secrets})
+		err = tfdata.WriteJSON(c.Stdout, map[string]any{"secrets": r.secrets})
 	} else {
-		_, err = out.WriteString(table(r.secrets, c.Now) + summary(r.secrets, r.states, r.failed))
+		_, err = io.WriteString(c.Stdout, table(r.secrets, c.Now)+summary(r.secrets, r.states, r.failed))
 	}
-	if err = cmp.Or(err, out.Flush()); err != nil {
+	if err != nil {
 		r.fail("", fmt.Errorf("the report cannot be written: %w", err))
 	}
 	switch {
@@ -109,7 +107,7 @@ func (c Command) Run(args []string) int {
 type reader struct {
 	arguments
 	stderr  io.Writer
-	names   audit.Names
+	names   *audit.Redactor
 	secrets []Secret
 	states  int
 	failed  bool
