@@ -38,21 +38,14 @@ type Comparer interface {
 	CheckComparable(ctx context.Context) error
 }
 
-// Restricted is a Driver whose server may be set up to turn away every password that the driver sets.
-type Restricted interface {
-	// CheckAcceptsPasswords fails with Unsupported if the server is.
+// DatabaseRole is a Driver for an account of the same kind as the administrator that the driver logs in as,
+// and as the logins of a secrets_credential, which get their rights from it.
+type DatabaseRole interface {
+	// CheckAcceptsPasswords fails with Unsupported if the server is set up to turn away every password that the driver sets.
 	CheckAcceptsPasswords(ctx context.Context) error
-}
-
-// Administered is a Driver that logs in to its server as an account of the same kind.
-type Administered interface {
 	// IsAdministrator reports whether the account is known to be the one that the driver logs in as.
 	IsAdministrator(ctx context.Context) bool
-}
-
-// Lender is a Driver whose account can give its rights to the logins of a secrets_credential.
-type Lender interface {
-	// HasLogins reports whether any such login gets rights from the account.
+	// HasLogins reports whether any login of a secrets_credential gets rights from the account.
 	HasLogins(ctx context.Context) (bool, error)
 	// After returns the driver for an account that has what predecessor asked for.
 	After(predecessor Driver) Driver
@@ -62,15 +55,16 @@ type Lender interface {
 type Live interface {
 	// ID tells the account from a later one of the same name. It is zero if the server has no such number.
 	ID() int64
+	// ShowsNewPassword is true of what Create returns, if the server's reply had the hash of the password in it.
+	ShowsNewPassword() bool
 }
 
 // Secrets reads what password_from and credentials_from name.
 type Secrets interface {
-	ParseRef(text string) (secret.Ref, error)
 	// ReadStatic refuses a dynamic secret, without minting one.
 	ReadStatic(ctx context.Context, ref secret.Ref) (secret.Secret, error)
-	// ReadCredentials also takes a dynamic secret, which it mints once for the run.
-	ReadCredentials(ctx context.Context, ref secret.Ref) (s secret.Secret, leased bool, err error)
+	// Credentials also takes a dynamic secret, which it mints once for the run.
+	Credentials(ctx context.Context, ref secret.Ref) (s secret.Secret, leased bool, err error)
 	// Identify gives one name to all the spellings of a secret.
 	Identify(ctx context.Context, ref secret.Ref) (string, error)
 	// HasHistory is false if the store is known to keep no earlier versions of the secret.
@@ -103,8 +97,6 @@ type Account struct {
 	Name string
 	// Server is the address of the account's server. It is empty for a kind whose server is the provider's.
 	Server string
-	// RenameReplaces is true for a kind whose resource is replaced when its name changes.
-	RenameReplaces bool
 
 	// PasswordFrom is the ref in password_from, or empty.
 	PasswordFrom string

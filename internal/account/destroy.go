@@ -94,8 +94,8 @@ type handOver struct {
 // removeOrHandOver keeps an account that is being replaced while logins get their rights from it. A new account
 // would lack the old one's grants and members, so such a replacement does only what an update would.
 func (a Account) removeOrHandOver(ctx context.Context, private PrivateState, note ledger.Note) (kept bool, err error) {
-	if lender, ok := a.Driver.(Lender); ok && note.Successor.Place != "" {
-		if kept, err = lender.HasLogins(ctx); err != nil {
+	if role, ok := a.Driver.(DatabaseRole); ok && note.Successor.Place != "" {
+		if kept, err = role.HasLogins(ctx); err != nil {
 			return false, err
 		}
 	}

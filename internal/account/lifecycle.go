@@ -37,7 +37,7 @@ func (a Account) Create(ctx context.Context) (created Created, err error) {
 		exists, owned := err == nil, true
 		from, handedOver := ledger.TakeOver(a.Run.ledger, func(h handOver) bool { return h.name == a.Name })
 		if handedOver && exists && from.id == live.ID() {
-			a.Driver, a.IfExists, owned = a.Driver.(Lender).After(from.driver), secret.Overwrite, from.owned
+			a.Driver, a.IfExists, owned = a.Driver.(DatabaseRole).After(from.driver), secret.Overwrite, from.owned
 		}
 		switch {
 		case !exists && !secret.Is(err, secret.Missing):
@@ -62,7 +62,9 @@ func (a Account) Create(ctx context.Context) (created Created, err error) {
 			return err
 		}
 		a.warnIfKept(ctx, s)
-		a.tryComparing(ctx, password, &created.Private)
+		if !live.ShowsNewPassword() {
+			a.tryComparing(ctx, password, &created.Private)
+		}
 		created.Live, created.Owned, created.PasswordSet, created.Private.ID = live, owned, !password.IsNull(), live.ID()
 		return nil
 	})

@@ -33,7 +33,7 @@ type live struct{}
 
 func (live) ID() int64 { return 0 }
 
-func (comparison) ParseRef(text string) (secret.Ref, error) { return secret.Ref{Path: text}, nil }
+func (live) ShowsNewPassword() bool { return false }
 
 func (comparison) ReadStatic(context.Context, secret.Ref) (secret.Secret, error) {
 	return secret.Secret{Value: secret.NewValue("password"), Meta: secret.Meta{Version: "7"}}, nil
@@ -67,8 +67,8 @@ func TestAComparisonDecidesWhetherThePasswordIsSetAndRecorded(t *testing.T) {
 func TestWhenDestroyLeavesAnAccount(t *testing.T) {
 	const server = "db:5432"
 	role := Account{Server: server, Owned: true, IfExists: secret.Fail}
-	user := Account{RenameReplaces: true, Owned: true, IfExists: secret.Fail}
-	overwriting := Account{RenameReplaces: true, Owned: true, IfExists: secret.Overwrite}
+	user := Account{Owned: true, IfExists: secret.Fail}
+	overwriting := Account{Owned: true, IfExists: secret.Overwrite}
 	deposed := ledger.Note{Cause: ledger.Deposed}
 	replacedOn := func(server string) ledger.Note {
 		return ledger.Note{Cause: ledger.Replaced, Successor: ledger.Successor{Place: server}}

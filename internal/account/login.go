@@ -8,6 +8,7 @@ import (
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
 // An administrator may manage its own password: password_from and credentials_from then name one
@@ -30,13 +31,13 @@ type Login struct {
 
 // Login reads the login that credentials_from names. A username that is not empty replaces the secret's.
 func (r *Run) Login(ctx context.Context, credentialsFrom, username string) (login Login, err error) {
-	ref, err := r.secrets.ParseRef(credentialsFrom)
+	ref, err := store.ParseRef(credentialsFrom)
 	var (
 		s      secret.Secret
 		leased bool
 	)
 	if err == nil {
-		s, leased, err = r.secrets.ReadCredentials(ctx, ref)
+		s, leased, err = r.secrets.Credentials(ctx, ref)
 	}
 	if err == nil {
 		login, err = loginIn(s, ref, username)
@@ -65,7 +66,7 @@ func loginIn(s secret.Secret, ref secret.Ref, username string) (Login, error) {
 // yet be on: one that this run has replaced, or one since the administrator last set its own password.
 // It tries no other, since a wrong password in the store must not go unnoticed.
 func (r *Run) otherLogins(ctx context.Context, ref secret.Ref, username string) (logins []Login) {
-	current, _, err := r.secrets.ReadCredentials(ctx, ref)
+	current, _, err := r.secrets.Credentials(ctx, ref)
 	name, identifyErr := r.secrets.Identify(ctx, ref)
 	if err != nil || identifyErr != nil {
 		return nil
@@ -110,8 +111,8 @@ func (a Account) ownLogin(ctx context.Context) string {
 	if a.PasswordFrom == "" || a.LoginFrom == "" {
 		return ""
 	}
-	password, passwordErr := a.Run.secrets.ParseRef(a.PasswordFrom)
-	login, loginErr := a.Run.secrets.ParseRef(a.LoginFrom)
+	password, passwordErr := store.ParseRef(a.PasswordFrom)
+	login, loginErr := store.ParseRef(a.LoginFrom)
 	sameKey := cmp.Or(password.Key, passwordKey) == cmp.Or(login.Key, passwordKey)
 	if passwordErr != nil || loginErr != nil || password.Store != login.Store || !sameKey || login.Version != "" {
 		return ""
@@ -139,7 +140,7 @@ func (a Account) checkOwnLogin(ctx context.Context) error {
 }
 
 func (a Account) checkLoginHistory(ctx context.Context) error {
-	ref, err := a.Run.secrets.ParseRef(a.LoginFrom)
+	ref, err := store.ParseRef(a.LoginFrom)
 	if err != nil || a.Run.secrets.HasHistory(ctx, ref) {
 		return nil
 	}
@@ -154,12 +155,12 @@ func (a Account) CheckPendingPassword(ctx context.Context, priorFrom string) err
 		return a.checkOwnLogin(ctx)
 	}
 	// Nothing names the secret yet. But the account is the administrator, and a resource has its secret.
-	ref, err := a.Run.secrets.ParseRef(a.LoginFrom)
-	remote, hasLogin := a.Driver.(Administered)
-	if a.LoginFrom == "" || err != nil || !hasLogin || a.Run.MetadataOnly {
+	ref, err := store.ParseRef(a.LoginFrom)
+	role, isRole := a.Driver.(DatabaseRole)
+	if a.LoginFrom == "" || err != nil || !isRole || a.Run.MetadataOnly {
 		return nil
 	}
-	if name, _ := a.Run.secrets.Identify(ctx, ref); !a.Run.ledger.Planned(name) || !remote.IsAdministrator(ctx) {
+	if name, _ := a.Run.secrets.Identify(ctx, ref); !a.Run.ledger.Planned(name) || !role.IsAdministrator(ctx) {
 		return nil
 	}
 	return a.checkLoginHistory(ctx)

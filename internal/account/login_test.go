@@ -8,19 +8,16 @@ import (
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ledger"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
 // ninthVersion is a store whose secrets are at version 9, and hold their version as the password. kv1/ has no history.
 type ninthVersion struct{}
 
-func (ninthVersion) ParseRef(text string) (secret.Ref, error) { return store.ParseRef(text) }
-
 func (ninthVersion) ReadStatic(_ context.Context, ref secret.Ref) (secret.Secret, error) {
 	return secret.Secret{Value: secret.NewValue(ref.Version)}, nil
 }
 
-func (ninthVersion) ReadCredentials(context.Context, secret.Ref) (secret.Secret, bool, error) {
+func (ninthVersion) Credentials(context.Context, secret.Ref) (secret.Secret, bool, error) {
 	return secret.Secret{Value: secret.NewValue("9"), Meta: secret.Meta{Serial: 9}}, false, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
 const (
@@ -85,7 +86,7 @@ func (a Account) passwordToSet(ctx context.Context, action Action, private *Priv
 			password = none
 		}
 	}
-	if ref, err := a.Run.secrets.ParseRef(a.PasswordFrom); err == nil {
+	if ref, err := store.ParseRef(a.PasswordFrom); err == nil {
 		private.PasswordRevision = revision
 		if ref.Rev == "" && !a.Compares() && revision.Equal(secret.Revision{}) {
 			a.warnf("password_from", "Changes to the stored password will go unnoticed", noVersionsWarning, ref.Whole(), a.Name)
@@ -102,7 +103,7 @@ func (a Account) configuredPassword(ctx context.Context) (password secret.Value,
 		}
 		return password, revision, Blame("password_wo", err)
 	}
-	ref, err := a.Run.secrets.ParseRef(a.PasswordFrom)
+	ref, err := store.ParseRef(a.PasswordFrom)
 	if err == nil {
 		password, revision, err = a.readPassword(ctx, ref)
 	}
@@ -145,7 +146,7 @@ func PasswordIn(s secret.Secret, ref secret.Ref) (secret.Value, error) {
 // the account to hold the secret's current password, it moves PasswordRevision to that write.
 func (a Account) findDrift(ctx context.Context, private *PrivateState) Drift {
 	held := &private.PasswordRevision
-	ref, err := a.Run.secrets.ParseRef(a.PasswordFrom)
+	ref, err := store.ParseRef(a.PasswordFrom)
 	// A ref that a resource exports changes with its value, so its secret needs no
 	// watching, and that resource deals with a secret that is gone.
 	exported := ref.Rev != ""

@@ -114,3 +114,11 @@ func (t Timing) RotateAt(r Record) time.Time {
 	}
 	return due
 }
+
+// Shown is a time as a user sees it. It rounds up, so that a plan made at a time that is shown does act.
+func Shown(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Add(time.Second - time.Nanosecond).UTC().Format(time.RFC3339)
+}

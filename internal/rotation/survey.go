@@ -313,22 +313,3 @@ func (r Rotation) Refresh(ctx context.Context, req Request, record Record) (Reco
 	}
 	return record, s.Findings, nil
 }
-
-// CheckHolder is for an edit that takes no step. It fails if the server shows that another resource has the
-// claim, and not if the server is gone, since an edit such as to on_destroy must work then.
-func (r Rotation) CheckHolder(ctx context.Context, req Request, record Record) error {
-	if s, err := r.survey(ctx, req, record); err == nil && s.access == refused {
-		return s.refusal(r.Name)
-	}
-	return nil
-}
-
-// Preview tells what an apply would find and do, where no refresh has. It fails where that apply would be refused.
-func (r Rotation) Preview(ctx context.Context, req Request, record Record) (Findings, Steps, error) {
-	s, err := r.survey(ctx, req, record)
-	if err != nil {
-		return Findings{}, Steps{}, err
-	}
-	steps, err := r.check(ctx, s)
-	return s.Findings, steps, err
-}

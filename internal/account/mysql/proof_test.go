@@ -88,7 +88,10 @@ func TestAServerProvesItselfBeforeItGetsAPassword(t *testing.T) {
 	} {
 		var answered *atomic.Bool
 		c.settings.Port, answered = impostor(t, c.certificate)
-		r := &Rotator{Settings: c.settings, Admin: loginAs("admin", "admin"), Timeout: time.Minute, User: "shop", Host: DefaultAccountHost}
+		r := &Rotator{
+			Settings: c.settings, Pool: closedPool(), Admin: loginAs("admin", "admin"),
+			Timeout: time.Minute, User: "shop", Host: DefaultAccountHost,
+		}
 		if c.refusal == "" {
 			_, err = dial(t.Context(), c.settings, Login{}) // the rotator would try again
 		} else {

@@ -18,7 +18,7 @@ const unreadableError = "Both password hashes of %s have a form that the provide
 // Rotator is the two passwords of one account, for package rotation. One goroutine uses it at a time.
 type Rotator struct {
 	Settings Settings
-	// Pool, unless it is nil, has connections that other rotators made with the same Settings and Admin.
+	// Pool has the connections that other rotators made with the same Settings and Admin.
 	Pool *Pool
 	// Admin is called for each new connection.
 	Admin func(ctx context.Context) (Login, error)
@@ -112,7 +112,7 @@ func (r *Rotator) logIn(ctx context.Context, password secret.Value, held bool) (
 	var failed error
 	err := retry.Do(ctx, retry.Request{}, func() *retry.Failure {
 		var conn *connection
-		if conn, failed = dial(ctx, r.Settings, Login{r.User, password}); failed == nil {
+		if conn, failed = dial(ctx, r.Settings, Login{Username: r.User, Password: password}); failed == nil {
 			defer conn.hangUp()
 			failed = conn.QueryRowContext(ctx, "SELECT CAST(CONVERT(CURRENT_USER() USING utf8mb4) AS BINARY)").Scan(&admitted)
 		}
@@ -199,11 +199,7 @@ func (r *Rotator) changeEntries(ctx context.Context, work func(u *user) error) (
 // awaitNextSecond makes sure that positional keys change, since the server keeps the time of a change in whole seconds.
 func (u user) awaitNextSecond(ctx context.Context) error {
 	if _, _, salted := saltOf(u.plugin, u.primary); !salted && u.changedAt == u.now {
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return secret.AsError(ctx.Err())
-		}
+		return retry.Sleep(ctx, time.Second)
 	}
 	return nil
 }

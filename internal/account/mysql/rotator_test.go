@@ -31,12 +31,21 @@ func newFixture(t *testing.T) fixture {
 func (f fixture) rotator() *Rotator {
 	return &Rotator{
 		Settings: Settings{Host: f.my.Host, Port: f.proxy.Port}, Admin: loginAs(f.my.User, f.my.Password),
-		Timeout: time.Minute, User: f.original.ID, Host: DefaultAccountHost, Verify: true,
+		Timeout: time.Minute, User: f.original.ID, Host: DefaultAccountHost, Verify: true, Pool: closedPool(),
 	}
 }
 
+// closedPool makes each request log in anew.
+func closedPool() *Pool {
+	pool := NewPool()
+	pool.Close()
+	return pool
+}
+
 func loginAs(user, password string) func(context.Context) (Login, error) {
-	return func(context.Context) (Login, error) { return Login{user, secret.NewValue(password)}, nil }
+	return func(context.Context) (Login, error) {
+		return Login{Username: user, Password: secret.NewValue(password)}, nil
+	}
 }
 
 func (f fixture) newCredential() rotation.Credential {

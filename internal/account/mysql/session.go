@@ -153,9 +153,7 @@ func (r *Rotator) do(ctx context.Context, request retry.Request, work func(conte
 		case connectionLost(err) || ctx.Err() != nil:
 			failure.MayHaveActed = connected
 			r.disconnect()
-			if r.Pool != nil {
-				r.Pool.Drain() // the others have most likely been lost too
-			}
+			r.Pool.Drain() // the others have most likely been lost too
 		}
 		return failure
 	})
@@ -163,10 +161,8 @@ func (r *Rotator) do(ctx context.Context, request retry.Request, work func(conte
 
 // open takes an idle connection, or makes one.
 func (r *Rotator) open(ctx context.Context) (conn *connection, err error) {
-	if r.Pool != nil {
-		if conn, ok := r.Pool.Take(); ok {
-			return conn, nil
-		}
+	if conn, ok := r.Pool.Take(); ok {
+		return conn, nil
 	}
 	// The login is read for each connection, since the administrator may be the account that this run rotates.
 	if r.admin, err = r.Admin(ctx); err != nil {
@@ -204,7 +200,7 @@ func (r *Rotator) connect(ctx context.Context) (err error) {
 
 // release gives the connection to the pool, without its lock. Otherwise, hanging up ends the lock.
 func (r *Rotator) release(ctx context.Context) {
-	reusable := r.conn != nil && r.Pool != nil
+	reusable := r.conn != nil
 	if reusable && r.locked {
 		ctx, cancel := context.WithTimeout(ctx, database.UnlockTimeout)
 		defer cancel()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account/database"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/driver"
@@ -48,10 +49,7 @@ type Settings struct {
 }
 
 // Login is who connects.
-type Login struct {
-	Username string
-	Password secret.Value
-}
+type Login = account.Login
 
 // Address is the host and port, spelled in one way.
 func (s Settings) Address() string {

@@ -14,27 +14,25 @@ import (
 
 const notScram = "the server does not ask that role for a SCRAM password when it connects from this machine"
 
-// PasswordDiffers compares password with a role's: by the stored verifier where
-// that is readable, and otherwise by one test login. It fails if it cannot decide,
-// and with Unsupported if trying again would not help.
-func (s *Server) PasswordDiffers(ctx context.Context, name string, password secret.Value) (bool, error) {
+// PasswordDiffers implements account.Comparer: by the stored verifier where that is readable, and otherwise by one test login.
+func (d Driver) PasswordDiffers(ctx context.Context, password secret.Value) (bool, error) {
 	var (
-		stored   string
-		readable bool
+		read   *tx
+		stored string
 	)
-	err := s.transact(ctx, "", func(t *tx) (err error) {
-		readable = t.seesHashes
-		stored, err = t.storedVerifier(name)
+	err := d.Connect.transact(ctx, func(t *tx) (err error) {
+		read = t
+		stored, err = t.storedVerifier(d.Name)
 		return err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return false, err
+	case !read.seesHashes:
+		return read.server.loginRefused(ctx, d.Name, password)
 	}
-	if readable {
-		same, err := verifies(stored, name, password)
-		return !same && err == nil, err
-	}
-	return s.loginRefused(ctx, name, password)
+	same, err := verifies(stored, d.Name, password)
+	return !same && err == nil, err
 }
 
 // loginRefused is PasswordDiffers by a test login.
@@ -54,36 +52,39 @@ func (s *Server) loginRefused(ctx context.Context, name string, password secret.
 	return true, nil
 }
 
-// CheckComparable fails as PasswordDiffers would for any password. Its test login hangs
+// CheckComparable implements account.Comparer. Its test login hangs
 // up when the server asks for one, so it does not count as a failed login.
-func (s *Server) CheckComparable(ctx context.Context, name string) error {
-	var readable bool
-	err := s.transact(ctx, "", func(t *tx) (err error) {
-		if readable = t.seesHashes; !readable {
-			_, err = t.storedVerifier(name)
+func (d Driver) CheckComparable(ctx context.Context) error {
+	var read *tx
+	err := d.Connect.transact(ctx, func(t *tx) (err error) {
+		if read = t; !t.seesHashes {
+			_, err = t.storedVerifier(d.Name)
 		}
 		return err
 	})
-	if err != nil || readable {
+	if err != nil || read.seesHashes {
 		return err
 	}
-	switch err := s.testLogin(ctx, name, "", "none"); {
+	switch err := read.server.testLogin(ctx, d.Name, "", "none"); {
 	case err == nil, pastThePassword(err):
-		return undecided(secret.Unsupported, name, notScram)
+		return undecided(secret.Unsupported, d.Name, notScram)
 	case otherMethod(err) && strings.Contains(err.Error(), "requested "+scramOnly):
 		return nil
 	default:
-		return turnedAway(name, err)
+		return turnedAway(d.Name, err)
 	}
+}
+
+func (s session) passwordCatalog() string {
+	if s.seesHashes {
+		return "pg_authid"
+	}
+	return "pg_roles" // which shows stars
 }
 
 // storedVerifier fails if the verifier is not readable and a test login would not decide either.
 func (t *tx) storedVerifier(name string) (string, error) {
-	catalog := "pg_roles" // which shows stars
-	if t.seesHashes {
-		catalog = "pg_authid"
-	}
-	rows, err := t.rows("SELECT rolpassword, rolvaliduntil < now() + interval '1 minute' FROM " + catalog +
+	rows, err := t.rows("SELECT rolpassword, rolvaliduntil < now() + interval '1 minute' FROM " + t.passwordCatalog() +
 		" WHERE rolname = " + literal(name))
 	switch {
 	case err != nil:

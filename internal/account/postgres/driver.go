@@ -8,14 +8,9 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
-const renameTakenAdvice = "The provider does not rename a role to a name that is taken, so choose another name. " +
-	`To manage the existing role instead, first apply on_destroy = "keep". Then change name, with if_exists = "adopt" or "overwrite". ` +
-	"The old role %q stays in the database."
-
 // Driver is one role, for package account.
 type Driver struct {
-	// Connect is called only when the server is needed.
-	Connect func(ctx context.Context) (*Server, error)
+	Connect Connect
 	// Name is the name that the role has now. Spec may give it another.
 	Name string
 	Spec Spec
@@ -25,18 +20,8 @@ type Driver struct {
 
 var _ interface {
 	account.Comparer
-	account.Restricted
-	account.Administered
-	account.Lender
+	account.DatabaseRole
 } = Driver{}
-
-// ID implements account.Live.
-func (r Role) ID() int64 { return r.OID }
-
-func (d Driver) server(ctx context.Context) (*Server, error) {
-	server, err := d.Connect(ctx)
-	return server, account.Blame("server", err)
-}
 
 // CheckPassword implements account.Driver.
 func (Driver) CheckPassword(password secret.Value) error { return CheckPassword(password) }
@@ -46,86 +31,80 @@ func (Driver) CheckServer(context.Context) error { return nil }
 
 // Read implements account.Driver. It returns a Role.
 func (d Driver) Read(ctx context.Context) (account.Live, error) {
-	server, err := d.server(ctx)
-	if err != nil {
-		return nil, err
-	}
-	role, err := server.Role(ctx, d.Name)
+	var role Role
+	err := d.Connect.transact(ctx, func(t *tx) (err error) {
+		role, err = t.role(d.Name)
+		return err
+	})
 	return role, account.Blame("server", err)
 }
 
-// Create implements account.Driver. It returns a Role.
+// Create implements account.Driver. It returns a Role, which can log in unless the spec says otherwise,
+// and fails with Exists if the name is taken.
 func (d Driver) Create(ctx context.Context, password secret.Value) (account.Live, error) {
-	server, err := d.server(ctx)
-	if err != nil {
-		return nil, err
-	}
-	d.Spec.Password = password
-	return server.Create(ctx, d.Spec)
+	var role Role
+	err := d.Connect.transact(ctx, func(t *tx) (err error) {
+		if role.OID != 0 {
+			if existing, err := t.role(d.Spec.Name); err == nil && existing.OID == role.OID {
+				return nil // the last attempt was committed, and only its reply was lost
+			} else if err != nil && !secret.Is(err, secret.Missing) {
+				return err
+			}
+		}
+		blank := Role{Flags: map[Flag]bool{Inherit: true}, ConnectionLimit: -1, ValidUntil: Forever}
+		options := optionsFor(blank, d.Spec)
+		if _, set := d.Spec.Flags[CanLogin]; !set {
+			options += " LOGIN"
+		}
+		if err := t.define("CREATE", d.Spec.Name, options, password); err != nil {
+			return err
+		}
+		if role, err = t.finish(blank, d.Spec); sqlState(err) == duplicateObject {
+			return t.errExists(d.Spec.Name)
+		}
+		return err
+	})
+	return role, err
 }
 
-// Update implements account.Driver.
+// Update implements account.Driver, in one transaction. It sends only what differs, since a
+// non-superuser may not even restate some attributes.
 func (d Driver) Update(ctx context.Context, password secret.Value) error {
-	server, err := d.server(ctx)
-	if err != nil {
+	var role Role
+	return d.Connect.transact(ctx, func(t *tx) error {
+		if d.Name != d.Spec.Name {
+			if err := t.rename(d.Name, d.Spec.Name, role.OID, password); err != nil {
+				return err
+			}
+		}
+		live, err := t.role(d.Spec.Name)
+		if err != nil {
+			return err
+		}
+		if options := optionsFor(live, d.Spec); options != "" || !password.IsNull() {
+			if err := t.define("ALTER", d.Spec.Name, options, password); err != nil {
+				return err
+			}
+		}
+		role, err = t.finish(live, d.Spec)
 		return err
-	}
-	d.Spec.Password = password
-	if _, err = server.Alter(ctx, d.Name, d.Spec); secret.Is(err, secret.Exists) {
-		return secret.Errorf(secret.Exists, "%s "+renameTakenAdvice, err, d.Name).On("name")
-	}
-	return err
+	})
 }
 
-// Delete implements account.Driver.
-func (d Driver) Delete(ctx context.Context, oid int64) error {
-	server, err := d.server(ctx)
-	if err != nil {
-		return err
-	}
-	return server.Drop(ctx, d.Name, oid, d.Heir)
-}
-
-// PasswordDiffers implements account.Comparer.
-func (d Driver) PasswordDiffers(ctx context.Context, password secret.Value) (bool, error) {
-	server, err := d.server(ctx)
-	if err != nil {
-		return false, err
-	}
-	return server.PasswordDiffers(ctx, d.Name, password)
-}
-
-// CheckComparable implements account.Comparer.
-func (d Driver) CheckComparable(ctx context.Context) error {
-	server, err := d.server(ctx)
-	if err != nil {
-		return err
-	}
-	return server.CheckComparable(ctx, d.Name)
-}
-
-// CheckAcceptsPasswords implements account.Restricted. After a refresh, it sends nothing.
+// CheckAcceptsPasswords implements account.DatabaseRole. After a refresh, it sends nothing.
 func (d Driver) CheckAcceptsPasswords(ctx context.Context) error {
-	server, err := d.server(ctx)
-	if err != nil {
-		return err
-	}
-	return server.transact(ctx, "", func(t *tx) error { return t.checkAcceptsSCRAM() })
+	return d.Connect.transact(ctx, (*tx).checkAcceptsSCRAM)
 }
 
-// IsAdministrator implements account.Administered.
+// IsAdministrator implements account.DatabaseRole.
 func (d Driver) IsAdministrator(ctx context.Context) bool {
-	server, err := d.server(ctx)
+	server, err := d.Connect(ctx)
 	return err == nil && server.config.User == d.Name
 }
 
-// HasLogins implements account.Lender. The logins may be those of a role that is a member of this one.
+// HasLogins implements account.DatabaseRole. The logins may be those of a role that is a member of this one.
 func (d Driver) HasLogins(ctx context.Context) (has bool, err error) {
-	server, err := d.server(ctx)
-	if err != nil {
-		return false, err
-	}
-	err = server.transact(ctx, "", func(t *tx) error {
+	err = d.Connect.transact(ctx, func(t *tx) error {
 		logins, err := t.rows(`SELECT l.oid FROM pg_roles l, pg_roles r WHERE r.rolname = ` + literal(d.Name) + `
 			AND starts_with(shobj_description(l.oid, 'pg_authid'), ` + literal(markPrefix) + `) AND pg_has_role(l.oid, r.oid, 'MEMBER')`)
 		has = len(logins) > 0
@@ -134,7 +113,7 @@ func (d Driver) HasLogins(ctx context.Context) (has bool, err error) {
 	return has, err
 }
 
-// After implements account.Lender.
+// After implements account.DatabaseRole.
 func (d Driver) After(predecessor account.Driver) account.Driver {
 	before := predecessor.(Driver).Spec
 	d.Spec.Leave = slices.DeleteFunc(slices.Clone(before.Join), func(group string) bool { return slices.Contains(d.Spec.Join, group) })

@@ -8,19 +8,18 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
-// Drop removes a role and its privileges, and never an object. What the role owns
-// goes to heir, and with no heir is an error. If oid is neither zero nor the role's,
-// it fails with Exists. A role that is already gone is no error.
-func (s *Server) Drop(ctx context.Context, name string, oid int64, heir string) error {
-	d := &drop{server: s, name: name, oid: oid, heir: heir}
-	err := s.transact(ctx, "", func(t *tx) error {
-		if err := d.findDependents(t); err != nil || len(d.databases) > 0 {
+// Delete implements account.Driver. It removes the role and its privileges, and never an object.
+// What the role owns goes to the Heir, and with no Heir is an error.
+func (d Driver) Delete(ctx context.Context, oid int64) error {
+	dropping := &drop{name: d.Name, oid: oid, heir: d.Heir}
+	err := d.Connect.transact(ctx, func(t *tx) error {
+		if err := dropping.findDependents(t); err != nil || len(dropping.databases) > 0 {
 			return err
 		}
-		return t.exec("DROP ROLE " + identifier(name))
+		return t.exec("DROP ROLE " + identifier(d.Name))
 	})
-	if err == nil && len(d.databases) > 0 {
-		err = d.cleanAndDrop(ctx)
+	if err == nil && len(dropping.databases) > 0 {
+		err = dropping.cleanAndDrop(ctx)
 	}
 	if secret.Is(err, secret.Missing) {
 		return nil
@@ -28,7 +27,7 @@ func (s *Server) Drop(ctx context.Context, name string, oid int64, heir string) 
 	return err
 }
 
-// drop is one call of Drop.
+// drop is one call of Delete.
 type drop struct {
 	server     *Server
 	name, heir string
@@ -55,7 +54,7 @@ func (d *drop) findDependents(t *tx) error {
 		return secret.Errorf(secret.Failed, "The provider is connected as the role %q, which cannot drop itself. "+
 			"Connect as another role, or set on_destroy = \"keep\".", d.name)
 	}
-	d.oid, d.databases = role.OID, nil
+	d.server, d.oid, d.databases = t.server, role.OID, nil
 	// Default privileges are recorded as owned, but are only privileges.
 	rows, err := t.rows(`SELECT DISTINCT inside.datname, deptype = 'o' AND classid <> 'pg_default_acl'::regclass,
 			coalesce(inside.datname, owned.datname, 'tablespace ' || spcname)

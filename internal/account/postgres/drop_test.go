@@ -38,9 +38,9 @@ func TestAccANonSuperuserReassignsInEveryDatabase(t *testing.T) {
 	const memberships = "SELECT m::text FROM pg_auth_members m WHERE roleid = '%s'::regrole"
 	before := pg.SQL(t, memberships, heir.Name)
 
-	wantError(t, admin.Drop(t.Context(), role.Name, role.OID, ""), secret.Failed, own, other, "reassign_owned_to")
-	wantError(t, admin.Drop(t.Context(), role.Name, role.OID, "nobody"), secret.Failed, `"nobody" does not exist`)
-	must(t, admin.Drop(t.Context(), role.Name, role.OID, heir.Name))
+	wantError(t, dropRole(t.Context(), admin, role.Name, role.OID, ""), secret.Failed, own, other, "reassign_owned_to")
+	wantError(t, dropRole(t.Context(), admin, role.Name, role.OID, "nobody"), secret.Failed, `"nobody" does not exist`)
+	must(t, dropRole(t.Context(), admin, role.Name, role.OID, heir.Name))
 
 	wantSQL(t, pg, "|"+heir.Name, "SELECT to_regrole('%s'), datdba::regrole FROM pg_database WHERE datname = '%s'", role.Name, own)
 	wantSQL(t, pg, before, memberships, heir.Name)
@@ -50,7 +50,7 @@ func TestAccANonSuperuserReassignsInEveryDatabase(t *testing.T) {
 			t.Errorf("%s has the owner and row count %s", table, got)
 		}
 	}
-	must(t, admin.Drop(t.Context(), role.Name, role.OID, heir.Name))
+	must(t, dropRole(t.Context(), admin, role.Name, role.OID, heir.Name))
 }
 
 func TestAccARefusedDropTakesNothingAway(t *testing.T) {
@@ -63,16 +63,16 @@ func TestAccARefusedDropTakesNothingAway(t *testing.T) {
 	const memberships = "SELECT m::text FROM pg_auth_members m WHERE roleid = %d"
 	before := pg.SQL(t, memberships, role.OID)
 
-	wantError(t, admin.Drop(t.Context(), role.Name, role.OID, ""), secret.Denied, "table public."+role.Name)
+	wantError(t, dropRole(t.Context(), admin, role.Name, role.OID, ""), secret.Denied, "table public."+role.Name)
 	wantSQL(t, pg, before, memberships, role.OID)
 	if got := runIn(t, pg, database, "SELECT has_table_privilege('%s', 't', 'SELECT')", role.Name); got != "[[t]]" {
 		t.Error("the role lost a privilege")
 	}
-	wantError(t, admin.Drop(t.Context(), admin.config.User, 0, ""), secret.Failed, "cannot drop itself")
-	if err := admin.Drop(t.Context(), role.Name, role.OID+1, ""); !secret.Is(err, secret.Exists) {
+	wantError(t, dropRole(t.Context(), admin, admin.config.User, 0, ""), secret.Failed, "cannot drop itself")
+	if err := dropRole(t.Context(), admin, role.Name, role.OID+1, ""); !secret.Is(err, secret.Exists) {
 		t.Errorf("got %v for another role of the same name", err)
 	}
-	must(t, asSuperuser(t, pg).Drop(t.Context(), role.Name, role.OID, ""))
+	must(t, dropRole(t.Context(), asSuperuser(t, pg), role.Name, role.OID, ""))
 	wantSQL(t, pg, "|0", "SELECT to_regrole('%[1]s'), count(*) FROM %[1]s", role.Name)
 }
 
@@ -106,7 +106,7 @@ func TestAccADropNeverCommitsAMembershipOfRDSIAM(t *testing.T) {
 	defer hangUp(holder)
 	must(t, holder.Exec(t.Context(), "BEGIN; GRANT INSERT ON t TO PUBLIC").Close())
 	dropped := make(chan error)
-	go func() { dropped <- admin.Drop(t.Context(), role.Name, role.OID, "") }()
+	go func() { dropped <- dropRole(t.Context(), admin, role.Name, role.OID, "") }()
 	acctest.Eventually(t, "the drop waits", func() bool {
 		return pg.SQL(t, "SELECT count(*) FROM pg_stat_activity WHERE datname = '%s' AND wait_event_type = 'Lock'", database) == "1"
 	})
@@ -119,6 +119,6 @@ func TestAccADropNeverCommitsAMembershipOfRDSIAM(t *testing.T) {
 	pg.SQL(t, "GRANT CONNECT ON DATABASE %s TO %s; REVOKE CONNECT ON DATABASE %[1]s FROM PUBLIC, %[3]s",
 		database, group.Name, admin.config.User)
 	runIn(t, pg, database, "GRANT SELECT ON t TO %s", group.Name)
-	wantError(t, admin.Drop(t.Context(), group.Name, group.OID, ""), secret.Denied, "Grant the login CONNECT")
+	wantError(t, dropRole(t.Context(), admin, group.Name, group.OID, ""), secret.Denied, "Grant the login CONNECT")
 	wantSQL(t, pg, "f", inherits, admin.config.User)
 }

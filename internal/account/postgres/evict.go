@@ -23,14 +23,8 @@ const (
 // Evict implements rotation.Rotator. A session of a login acts as the account, and so can give the account a password and
 // log in with that. So the password is cleared after each pass over the sessions, until a pass finds none.
 func (r Rotator) Evict(ctx context.Context, current rotation.Credential) (warnings []secret.Warning, err error) {
-	var (
-		server *Server
-		f      family
-	)
-	if err := r.transact(ctx, func(s *Server, _ *tx, found *family) error {
-		server, f = s, *found
-		return nil
-	}); err != nil {
+	f, err := r.transact(ctx, nil)
+	if err != nil {
 		return nil, err
 	}
 	// The current login had another password a moment ago. Its sessions are closed once, and later ones are the applications'.
@@ -42,12 +36,12 @@ func (r Rotator) Evict(ctx context.Context, current rotation.Credential) (warnin
 	passes, done := 0, false
 	stopped := retry.Until(ctx, func() bool {
 		var closed bool
-		if closed, err = server.closeSessions(ctx, f, roles); secret.Is(err, secret.Denied) {
+		if closed, err = f.closeSessions(ctx, roles); secret.Is(err, secret.Denied) {
 			detail := fmt.Sprintf(sessionsLeftWarning, f.name, sessionsOf([]string{f.name, f.logins[0].name, f.logins[1].name}), clearOwn)
 			warnings, err = []secret.Warning{{Summary: "Sessions were not closed", Detail: detail}}, nil
 		}
 		if err == nil {
-			err = server.transact(ctx, "", func(t *tx) error { return t.exec(clearOwn) })
+			err = f.server.transact(ctx, "", func(t *tx) error { return t.exec(clearOwn) })
 		}
 		passes++
 		roles, done = []string{f.name, ended}, warnings != nil || passes > 1 && !closed
@@ -64,9 +58,9 @@ func sessionsOf(roles []string) string {
 }
 
 // closeSessions reports whether there were any. It fails with Denied if the administrator may not close them.
-func (s *Server) closeSessions(ctx context.Context, f family, roles []string) (found bool, err error) {
+func (f family) closeSessions(ctx context.Context, roles []string) (found bool, err error) {
 	attempt := func(first ...string) error {
-		return s.transact(ctx, "", func(t *tx) error {
+		return f.server.transact(ctx, "", func(t *tx) error {
 			t.rehearsal = true // which takes back the membership, and not the signal
 			t.queue(first...)
 			row, err := t.row("SELECT count(pg_terminate_backend(pid)) " + sessionsOf(roles))

@@ -104,6 +104,9 @@ type login struct {
 
 // family is an account and its logins.
 type family struct {
+	server *Server
+	// seesHashes is that of the session which read it.
+	seesHashes bool
 	// name is the account's present name, and oid is zero if the account is gone.
 	name     string
 	oid      int64
@@ -151,7 +154,7 @@ func (t *tx) family(name string, lastOID int64) (family, error) {
 	if len(rows) == 0 {
 		return family{}, errNotPostgreSQL()
 	}
-	f := family{name: rows[0][6], canLogin: rows[0][7] == "t", settings: answers[1]}
+	f := family{server: t.server, seesHashes: t.seesHashes, name: rows[0][6], canLogin: rows[0][7] == "t", settings: answers[1]}
 	for _, row := range answers[2] {
 		f.owning = append(f.owning, row[0])
 	}

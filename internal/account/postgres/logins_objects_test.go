@@ -76,7 +76,7 @@ func TestAccTheStatementOfARemedyEndsTheCredential(t *testing.T) {
 	pg := acctest.SharedPostgres(t)
 	admin := asAdmin(t, pg)
 	password := secret.NewValue(acctest.NewSecret(t))
-	r := rotatorOn(admin, create(t, admin, Spec{Password: password}).Name)
+	r := rotatorOn(admin, create(t, admin, Spec{}, password).Name)
 	own := rotation.Credential{ID: r.Account, Secret: password}
 	added := add(t, r, own)
 	for _, e := range inspect(t, r).Entries {

@@ -108,7 +108,7 @@ func TestAServerProvesItselfBeforeItGetsAPassword(t *testing.T) {
 			}
 			port, answered := impostor(t, c.certificate, c.ask)
 			server := openAs(t, Settings{Address: Address{c.host, port}, SSLMode: c.mode, SSLRootCert: c.authority}, "admin", "admin")
-			_, err := server.Role(t.Context(), "shop")
+			_, err := driverOf(server, "shop").Read(t.Context())
 			if c.refusal != "" {
 				wantError(t, err, secret.Unreachable, c.refusal)
 				if refused, err := server.loginRefused(t.Context(), "shop", secret.NewValue("shop")); refused || err == nil {
@@ -130,23 +130,23 @@ func TestAccARealServerProvesItselfByChannelBindingOrItsCertificate(t *testing.T
 	remote, local := Settings{Address: Address{remoteHost, pg.Port}}, Settings{Address: Address{"localhost", pg.Port}}
 
 	bound := openAs(t, remote, "admin", "admin")
-	role := create(t, bound, Spec{Password: secret.NewValue("right")})
-	must(t, bound.CheckComparable(t.Context(), role.Name))
+	role := create(t, bound, Spec{}, secret.NewValue("right"))
+	must(t, driverOf(bound, role.Name).CheckComparable(t.Context()))
 	for password, want := range map[string]bool{"right": false, "wrong": true} {
-		if differs, err := bound.PasswordDiffers(t.Context(), role.Name, secret.NewValue(password)); err != nil || differs != want {
+		if differs, err := driverOf(bound, role.Name).PasswordDiffers(t.Context(), secret.NewValue(password)); err != nil || differs != want {
 			t.Errorf("for the %s password, differs is %t: %v", password, differs, err)
 		}
 	}
-	_, err := bound.PasswordDiffers(t.Context(), "plain", secret.NewValue("plain"))
+	_, err := driverOf(bound, "plain").PasswordDiffers(t.Context(), secret.NewValue("plain"))
 	wantError(t, err, secret.Unsupported, notScram)
-	_, err = openAs(t, remote, "plain", "plain").Role(t.Context(), role.Name)
+	_, err = driverOf(openAs(t, remote, "plain", "plain"), role.Name).Read(t.Context())
 	wantError(t, err, secret.Unreachable, "did not prove")
-	_, err = openAs(t, local, "plain", "plain").Role(t.Context(), role.Name)
+	_, err = driverOf(openAs(t, local, "plain", "plain"), role.Name).Read(t.Context())
 	wantError(t, err, secret.Unreachable, "in clear text")
 
 	t.Log("an authority that is trusted by default is proof enough")
 	must(t, os.Mkdir(filepath.Join(home, ".postgresql"), 0o700))
 	must(t, os.Symlink(pg.CACertFile, filepath.Join(home, ".postgresql", "root.crt")))
-	_, err = openAs(t, local, "plain", "plain").Role(t.Context(), role.Name)
+	_, err = driverOf(openAs(t, local, "plain", "plain"), role.Name).Read(t.Context())
 	must(t, err)
 }

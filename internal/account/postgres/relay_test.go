@@ -60,20 +60,20 @@ func TestAccAWrongPasswordIsKnownThroughPgBouncer(t *testing.T) {
 	t.Parallel()
 	pg := acctest.SharedPostgres(t)
 	admin := asAdmin(t, pg)
-	role := create(t, admin, Spec{Password: secret.NewValue("right")})
+	role := create(t, admin, Spec{}, secret.NewValue("right"))
 	through := func(said, password string) *Server {
 		refusal := pgproto3.ErrorResponse{Severity: "FATAL", Code: protocolViolation, Message: said}
 		return open(t, relay(t, pg, replaceWithError(invalidPassword, refusal)), admin.config.User, password)
 	}
 	for password, want := range map[string]bool{"right": false, "wrong": true} {
-		differs, err := through("SASL authentication failed", "admin").PasswordDiffers(t.Context(), role.Name, secret.NewValue(password))
+		differs, err := driverOf(through("SASL authentication failed", "admin"), role.Name).PasswordDiffers(t.Context(), secret.NewValue(password))
 		if must(t, err); differs != want {
 			t.Errorf("for the %s password, differs is %t", password, differs)
 		}
 	}
-	_, err := through("no such user", "admin").PasswordDiffers(t.Context(), role.Name, secret.NewValue("wrong"))
+	_, err := driverOf(through("no such user", "admin"), role.Name).PasswordDiffers(t.Context(), secret.NewValue("wrong"))
 	wantError(t, err, secret.Unsupported, "cannot be checked", "no such user")
-	_, err = through("SASL authentication failed", "wrong").Role(t.Context(), role.Name)
+	_, err = driverOf(through("SASL authentication failed", "wrong"), role.Name).Read(t.Context())
 	wantError(t, err, secret.BadLogin, "Check the login")
 }
 
@@ -84,7 +84,7 @@ func TestAccNeonsRefusalOfAVerifierIsNamed(t *testing.T) {
 		Severity: "ERROR", Code: internalError,
 		Message: `Received HTTP code 400 from control plane: {"error":"Neon only supports being given plaintext passwords"}`,
 	}))
-	_, err := open(t, neon, pg.User, pg.Password).Create(t.Context(), Spec{Name: acctest.Unique("role"), Password: secret.NewValue("a")})
+	_, err := tryCreate(t.Context(), open(t, neon, pg.User, pg.Password), Spec{Name: acctest.Unique("role")}, secret.NewValue("a"))
 	wantError(t, err, secret.Unsupported, "as Neon does", "Leave out password_from")
 }
 
@@ -115,7 +115,7 @@ func TestAccAMembershipTakenForADropIsGivenBackOrReported(t *testing.T) {
 			if name == "reported" {
 				server.timeout = 5 * time.Second
 			}
-			err := server.Drop(t.Context(), role.Name, role.OID, heir.Name)
+			err := dropRole(t.Context(), server, role.Name, role.OID, heir.Name)
 			if name == "reported" {
 				wantError(t, err, secret.Failed, "no connection", "could not undo", "REVOKE "+identifier(heir.Name))
 				_, statements, _ := strings.Cut(err.Error(), "is gone:")

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,9 +39,17 @@ type Role struct {
 	ValidUntil      string // as ParseExpiry spells it
 	MemberOf        []string
 	Settings        RoleSettings // those for every database
+	// hasNewVerifier is true if the transaction that read the role had set its password, and could see that.
+	hasNewVerifier bool
 }
 
-// Spec is what a role should be. Whatever is unset is left alone.
+// ID implements account.Live.
+func (r Role) ID() int64 { return r.OID }
+
+// ShowsNewPassword implements account.Live.
+func (r Role) ShowsNewPassword() bool { return r.hasNewVerifier }
+
+// Spec is what a role should be, apart from its password. Whatever is unset is left alone.
 type Spec struct {
 	Name            string
 	Flags           map[Flag]bool
@@ -51,81 +58,23 @@ type Spec struct {
 	Join, Leave     []string
 	Settings        RoleSettings
 	ResetSettings   []string
-	Password        secret.Value
 }
 
-// Role reads a role, and fails with Missing if there is none.
-func (s *Server) Role(ctx context.Context, name string) (role Role, err error) {
-	err = s.transact(ctx, "", func(t *tx) error {
-		role, err = t.role(name)
-		return err
-	})
-	return role, err
-}
-
-// Create makes a role, which can log in unless the spec says otherwise. It fails
-// with Exists if the name is taken.
-func (s *Server) Create(ctx context.Context, spec Spec) (role Role, err error) {
-	err = s.transact(ctx, "", func(t *tx) error {
-		if role.OID != 0 {
-			if existing, err := t.role(spec.Name); err == nil && existing.OID == role.OID {
-				return nil // the last attempt was committed, and only its reply was lost
-			} else if err != nil && !secret.Is(err, secret.Missing) {
-				return err
-			}
-		}
-		blank := Role{Flags: map[Flag]bool{Inherit: true}, ConnectionLimit: -1, ValidUntil: Forever}
-		options := optionsFor(blank, spec)
-		if _, set := spec.Flags[CanLogin]; !set {
-			options += " LOGIN"
-		}
-		if err := t.define("CREATE", spec.Name, options, spec.Password); err != nil {
-			return err
-		}
-		if role, err = t.finish(blank, spec); sqlState(err) == duplicateObject {
-			return s.errExists(spec.Name)
-		}
-		return err
-	})
-	return role, err
-}
-
-// Alter makes the named role match spec, which may rename it, in one transaction.
-// It sends only what differs, since a non-superuser may not even restate some
-// attributes.
-func (s *Server) Alter(ctx context.Context, name string, spec Spec) (role Role, err error) {
-	err = s.transact(ctx, "", func(t *tx) error {
-		if name != spec.Name {
-			if err := s.rename(t, name, spec, role.OID); err != nil {
-				return err
-			}
-		}
-		live, err := t.role(spec.Name)
-		if err != nil {
-			return err
-		}
-		if options := optionsFor(live, spec); options != "" || !spec.Password.IsNull() {
-			if err := t.define("ALTER", spec.Name, options, spec.Password); err != nil {
-				return err
-			}
-		}
-		role, err = t.finish(live, spec)
-		return err
-	})
-	return role, err
-}
+const renameTakenAdvice = "The provider does not rename a role to a name that is taken, so choose another name. " +
+	`To manage the existing role instead, first apply on_destroy = "keep". Then change name, with if_exists = "adopt" or "overwrite". ` +
+	"The old role %q stays in the database."
 
 // rename does nothing if an earlier attempt, which saw attemptedOID, was committed.
-func (s *Server) rename(t *tx, from string, spec Spec, attemptedOID int64) error {
-	switch taken, err := t.role(spec.Name); {
+func (t *tx) rename(from, to string, attemptedOID int64, password secret.Value) error {
+	switch taken, err := t.role(to); {
 	case err == nil && taken.OID != attemptedOID:
-		return s.errExists(spec.Name)
+		return secret.Errorf(secret.Exists, "%s "+renameTakenAdvice, t.errExists(to), from).On("name")
 	case !secret.Is(err, secret.Missing):
 		return err
 	}
 	delete(t.conn.CustomData(), md5Cleared)
-	err := t.exec("SET LOCAL client_min_messages = notice", "ALTER ROLE "+identifier(from)+" RENAME TO "+identifier(spec.Name))
-	if err == nil && t.conn.CustomData()[md5Cleared] != nil && spec.Password.IsNull() {
+	err := t.exec("SET LOCAL client_min_messages = notice", "ALTER ROLE "+identifier(from)+" RENAME TO "+identifier(to))
+	if err == nil && t.conn.CustomData()[md5Cleared] != nil && password.IsNull() {
 		return secret.Errorf(secret.Failed, "The role %q has an MD5 password, which PostgreSQL erases on a rename, "+
 			"so nothing was changed. Set the password again in the same apply or before it: "+
 			"raise password_wo_version, or rotate the secret behind password_from.", from).On("name")
@@ -143,8 +92,8 @@ func noteMD5Cleared(conn *pgconn.PgConn, notice *pgconn.Notice) {
 	}
 }
 
-func (s *Server) errExists(name string) error {
-	return secret.Errorf(secret.Exists, "PostgreSQL at %s already has a role %q.", s.settings.Address, name)
+func (t *tx) errExists(name string) error {
+	return secret.Errorf(secret.Exists, "PostgreSQL at %s already has a role %q.", t.server.settings.Address, name)
 }
 
 func errNoRole(name string) error {
@@ -152,12 +101,16 @@ func errNoRole(name string) error {
 }
 
 func (t *tx) role(name string) (Role, error) {
+	catalog := "pg_roles"
+	if len(t.hidden) > 0 { // Reading a new verifier back here spares a round trip to compare the password.
+		catalog = t.passwordCatalog()
+	}
 	// One row for each membership, and at least one.
 	tables, err := t.ask(`SELECT r.oid, rolconnlimit,
 			CASE WHEN isfinite(rolvaliduntil) THEN to_char(rolvaliduntil AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')
 				ELSE coalesce(rolvaliduntil, 'infinity')::text END,
-			pg_get_userbyid(m.roleid), `+flagColumns+`
-		FROM pg_roles r LEFT JOIN pg_auth_members m ON m.member = r.oid WHERE rolname = `+literal(name),
+			pg_get_userbyid(m.roleid), rolpassword, `+flagColumns+`
+		FROM `+catalog+` r LEFT JOIN pg_auth_members m ON m.member = r.oid WHERE rolname = `+literal(name),
 		settingsQuery("rolname = "+literal(name)))
 	if err != nil {
 		return Role{}, err
@@ -168,13 +121,14 @@ func (t *tx) role(name string) (Role, error) {
 	}
 	first := rows[0]
 	role := Role{Name: name, Flags: map[Flag]bool{}, ValidUntil: first[2], Settings: settingsIn(tables[1], name)[everyDatabase]}
+	role.hasNewVerifier = slices.ContainsFunc(t.hidden, secret.NewValue(first[4]).Equal)
 	role.OID, _ = strconv.ParseInt(first[0], 10, 64)
 	role.ConnectionLimit, _ = strconv.ParseInt(first[1], 10, 64)
 	if expiry, err := ParseExpiry(role.ValidUntil); err == nil {
 		role.ValidUntil = expiry
 	}
 	for i, flag := range flags {
-		role.Flags[flag] = first[4+i] == "t"
+		role.Flags[flag] = first[5+i] == "t"
 	}
 	for _, row := range rows {
 		if row[3] != "" && !slices.Contains(role.MemberOf, row[3]) {

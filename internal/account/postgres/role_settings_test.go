@@ -55,7 +55,7 @@ func TestAccANonSuperuserManagesOnlyTheListedSettings(t *testing.T) {
 	pg.SQL(t, "ALTER ROLE %[1]s SET log_statement = 'all'; ALTER ROLE %[1]s SET log_min_messages = 'log';"+
 		"ALTER ROLE %[1]s IN DATABASE postgres SET work_mem = '9MB'", role.Name)
 	alter := func(set RoleSettings, reset ...string) error {
-		_, err := admin.Alter(t.Context(), role.Name, Spec{Name: role.Name, Settings: set, ResetSettings: reset})
+		_, err := alter(t.Context(), admin, role.Name, Spec{Name: role.Name, Settings: set, ResetSettings: reset})
 		return err
 	}
 	must(t, alter(RoleSettings{"work_mem": "9MB", "log_statement": "all"}, settings.NamesNotIn(nil)...))

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -59,14 +60,40 @@ func asAdmin(t *testing.T, pg *acctest.Postgres) *Server {
 	return open(t, settingsFor(pg), name, "admin")
 }
 
-func create(t *testing.T, server *Server, spec Spec) Role {
+func driverOf(server *Server, name string) Driver {
+	return Driver{Connect: func(context.Context) (*Server, error) { return server, nil }, Name: name}
+}
+
+func create(t *testing.T, server *Server, spec Spec, password ...secret.Value) Role {
 	t.Helper()
-	if spec.Name == "" {
-		spec.Name = acctest.Unique("role")
-	}
-	role, err := server.Create(t.Context(), spec)
+	spec.Name = cmp.Or(spec.Name, acctest.Unique("role"))
+	role, err := tryCreate(t.Context(), server, spec, password...)
 	must(t, err)
 	return role
+}
+
+func tryCreate(ctx context.Context, server *Server, spec Spec, password ...secret.Value) (Role, error) {
+	d := driverOf(server, spec.Name)
+	d.Spec = spec
+	live, err := d.Create(ctx, append(password, secret.Value{})[0])
+	return live.(Role), err
+}
+
+// alter returns the role as it is afterwards.
+func alter(ctx context.Context, server *Server, name string, spec Spec, password ...secret.Value) (Role, error) {
+	d := driverOf(server, name)
+	d.Spec = spec
+	if err := d.Update(ctx, append(password, secret.Value{})[0]); err != nil {
+		return Role{}, err
+	}
+	live, err := driverOf(server, spec.Name).Read(ctx)
+	return live.(Role), err
+}
+
+func dropRole(ctx context.Context, server *Server, name string, oid int64, heir string) error {
+	d := driverOf(server, name)
+	d.Heir = heir
+	return d.Delete(ctx, oid)
 }
 
 func TestAccAnyTextStaysText(t *testing.T) {
@@ -82,25 +109,25 @@ func TestAccAnyTextStaysText(t *testing.T) {
 	for i, password := range passwords {
 		name := names[i%len(names)]
 		group := create(t, admin, Spec{Name: name + " group"})
-		role := create(t, admin, Spec{Name: name, Password: secret.NewValue(password), Join: []string{group.Name}})
+		role := create(t, admin, Spec{Name: name, Join: []string{group.Name}}, secret.NewValue(password))
 		if err := pg.Login(name, password); err != nil || !slices.Equal(role.MemberOf, []string{group.Name}) {
 			t.Errorf("%q with %+q: %v, %+v", name, password, err, role)
 		}
-		if differs, err := superuser.PasswordDiffers(t.Context(), name, secret.NewValue(password)); differs || err != nil {
+		if differs, err := driverOf(superuser, name).PasswordDiffers(t.Context(), secret.NewValue(password)); differs || err != nil {
 			t.Errorf("%+q against its verifier: %v, %v", password, differs, err)
 		}
-		differs, err := admin.PasswordDiffers(t.Context(), name, secret.NewValue(password))
+		differs, err := driverOf(admin, name).PasswordDiffers(t.Context(), secret.NewValue(password))
 		if differs || err != nil && !altered(prepare(password)) {
 			t.Errorf("%+q by a test login: %v, %v", password, differs, err)
 		}
 		if password == lookalike && pg.Login(name, "inner") == nil {
 			t.Error("a password was taken for a verifier")
 		}
-		_, err = admin.Alter(t.Context(), name, Spec{Name: name, Leave: role.MemberOf})
+		_, err = alter(t.Context(), admin, name, Spec{Name: name, Leave: role.MemberOf})
 		must(t, err)
 		pg.SQL(t, "ALTER DEFAULT PRIVILEGES FOR ROLE %s GRANT SELECT ON TABLES TO PUBLIC", identifier(name))
-		must(t, admin.Drop(t.Context(), name, role.OID, ""))
-		must(t, admin.Drop(t.Context(), group.Name, 0, ""))
+		must(t, dropRole(t.Context(), admin, name, role.OID, ""))
+		must(t, dropRole(t.Context(), admin, group.Name, 0, ""))
 	}
 	wantSQL(t, pg, "2", "SELECT count(*) FROM pg_roles WHERE rolname !~ '^pg_'")
 }
@@ -111,24 +138,24 @@ func TestAccAChangeIsOneTransactionOfWhatDiffersWithNoPassword(t *testing.T) {
 	admin := asAdmin(t, pg)
 	first, second := acctest.NewSecret(t), acctest.NewSecret(t)
 	spec := Spec{
-		Name: "shop", Password: secret.NewValue(first), ConnectionLimit: new(int64(5)), ValidUntil: "2999-01-01T00:00:00.5Z",
+		Name: "shop", ConnectionLimit: new(int64(5)), ValidUntil: "2999-01-01T00:00:00.5Z",
 		Flags: map[Flag]bool{Superuser: false, Replication: false, BypassRLS: false, CreateDB: true},
 	}
-	create(t, admin, spec)
+	create(t, admin, spec, secret.NewValue(first))
 
-	spec.Password, spec.ConnectionLimit = secret.Value{}, new(int64(6))
-	_, err := admin.Alter(t.Context(), "shop", spec)
+	spec.ConnectionLimit = new(int64(6))
+	_, err := alter(t.Context(), admin, "shop", spec)
 	must(t, err)
-	_, err = admin.Alter(t.Context(), "shop", spec)
+	_, err = alter(t.Context(), admin, "shop", spec)
 	must(t, err)
 	got := regexp.MustCompile(`ALTER ROLE[^$\n]*`).FindAllString(pg.Log(), -1)
 	if !slices.Equal(got, []string{`ALTER ROLE "shop" PASSWORD E'SCRAM-SHA-256`, `ALTER ROLE "shop" CONNECTION LIMIT 6`}) {
 		t.Errorf("sent %q", got)
 	}
 
-	_, err = admin.Alter(t.Context(), "shop", Spec{Name: "renamed", Password: secret.NewValue(second), Join: []string{"nobody"}})
+	_, err = alter(t.Context(), admin, "shop", Spec{Name: "renamed", Join: []string{"nobody"}}, secret.NewValue(second))
 	wantError(t, err, secret.Failed, `"nobody" does not exist`)
-	_, err = admin.Alter(t.Context(), "shop", Spec{Name: "shop", Password: secret.NewValue(second), Flags: map[Flag]bool{Superuser: true}})
+	_, err = alter(t.Context(), admin, "shop", Spec{Name: "shop", Flags: map[Flag]bool{Superuser: true}}, secret.NewValue(second))
 	wantError(t, err, secret.Denied)
 	must(t, pg.Login("shop", first))
 	if log := pg.Log(); strings.Contains(log, first) || strings.Contains(log, second) || !strings.Contains(log, "STATEMENT:  ALTER ROLE") {
@@ -141,11 +168,11 @@ func TestAccAChangeThatFailsLeavesNoVerifierInTheLog(t *testing.T) {
 	pg := acctest.NewPostgres(t, acctest.PostgresOptions{})
 	admin, password := asAdmin(t, pg), secret.NewValue(acctest.NewSecret(t))
 	pg.SQL(t, "CREATE ROLE theirs SUPERUSER")
-	_, err := admin.Alter(t.Context(), "theirs", Spec{Name: "theirs", Password: password})
+	_, err := alter(t.Context(), admin, "theirs", Spec{Name: "theirs"}, password)
 	wantError(t, err, secret.Denied)
-	_, err = admin.Create(t.Context(), Spec{Name: "mighty", Password: password, Flags: map[Flag]bool{Superuser: true}})
+	_, err = tryCreate(t.Context(), admin, Spec{Name: "mighty", Flags: map[Flag]bool{Superuser: true}}, password)
 	wantError(t, err, secret.Denied)
-	_, err = admin.Create(t.Context(), Spec{Name: "member", Password: password, Join: []string{"nobody"}})
+	_, err = tryCreate(t.Context(), admin, Spec{Name: "member", Join: []string{"nobody"}}, password)
 	wantError(t, err, secret.Failed, `"nobody" does not exist`)
 	if log := pg.Log(); strings.Contains(log, "SCRAM-SHA-256$") || strings.Count(log, "STATEMENT:") < 3 {
 		t.Errorf("the log should have the failed statements and no verifier:\n%s", log)
@@ -161,13 +188,13 @@ func TestAccARenameNeverErasesAPassword(t *testing.T) {
 		"PASSWORD 'md5%s'", admin.config.User, name, strings.Repeat("0", 32))
 	admin.idle.Drain()
 
-	_, err := admin.Alter(t.Context(), name, Spec{Name: name + "_a"})
+	_, err := alter(t.Context(), admin, name, Spec{Name: name + "_a"})
 	wantError(t, err, secret.Failed, "has an MD5 password", "password_wo_version")
 	wantSQL(t, pg, "md5", "SELECT left(rolpassword, 3) FROM pg_authid WHERE rolname = '%s'", name)
 
-	_, err = admin.Alter(t.Context(), name, Spec{Name: name + "_a", Password: secret.NewValue(password)})
+	_, err = alter(t.Context(), admin, name, Spec{Name: name + "_a"}, secret.NewValue(password))
 	must(t, err)
-	_, err = admin.Alter(t.Context(), name+"_a", Spec{Name: name + "_b"})
+	_, err = alter(t.Context(), admin, name+"_a", Spec{Name: name + "_b"})
 	must(t, err)
 	must(t, pg.Login(name+"_b", password))
 }
@@ -178,7 +205,7 @@ func TestAccAMembershipIsRevokedWhoeverGrantedIt(t *testing.T) {
 	admin := asAdmin(t, pg)
 	kept, left := create(t, admin, Spec{}), create(t, admin, Spec{})
 	role := create(t, admin, Spec{Join: []string{kept.Name, left.Name}})
-	role, err := asSuperuser(t, pg).Alter(t.Context(), role.Name, Spec{Name: role.Name, Leave: []string{left.Name, "long gone"}})
+	role, err := alter(t.Context(), asSuperuser(t, pg), role.Name, Spec{Name: role.Name, Leave: []string{left.Name, "long gone"}})
 	if err != nil || !slices.Equal(role.MemberOf, []string{kept.Name}) {
 		t.Errorf("got %+v, %v", role, err)
 	}
@@ -196,7 +223,7 @@ host all all      127.0.0.1/32 scram-sha-256
 	pg.SQL(t, "REVOKE CONNECT ON DATABASE postgres FROM PUBLIC; GRANT CONNECT ON DATABASE postgres TO %s", admin.config.User)
 	verdicts := func(server *Server, name string) (out string) {
 		for _, password := range []string{"right", "wrong"} {
-			differs, err := server.PasswordDiffers(t.Context(), name, secret.NewValue(password))
+			differs, err := driverOf(server, name).PasswordDiffers(t.Context(), secret.NewValue(password))
 			out += map[[2]bool]string{{false, false}: "=", {true, false}: "x", {false, true}: "?"}[[2]bool{differs, err != nil}]
 		}
 		return out
@@ -216,7 +243,7 @@ host all all      127.0.0.1/32 scram-sha-256
 		if byLogin, byVerifier := verdicts(admin, name), verdicts(superuser, name); byLogin != c.byLogin || byVerifier != c.byVerifier {
 			t.Errorf("%s: got %s and %s, want %+v", name, byLogin, byVerifier, c)
 		}
-		if err := admin.CheckComparable(t.Context(), name); secret.Is(err, secret.Unsupported) != (c.byLogin == "??") {
+		if err := driverOf(admin, name).CheckComparable(t.Context()); secret.Is(err, secret.Unsupported) != (c.byLogin == "??") {
 			t.Errorf("%s: with no password, the check gave %v", name, err)
 		}
 	}
@@ -227,7 +254,7 @@ host all all      127.0.0.1/32 scram-sha-256
 	t.Log("a login whose password SASLprep changes, by either method")
 	for _, name := range []string{"clear", "unconnected"} {
 		pg.SQL(t, "ALTER ROLE %[1]s PASSWORD '№²ﬁ'; GRANT CONNECT ON DATABASE postgres TO %[1]s", name)
-		_, err := open(t, settingsFor(pg), name, "№²ﬁ").Role(t.Context(), name)
+		_, err := driverOf(open(t, settingsFor(pg), name, "№²ﬁ"), name).Read(t.Context())
 		must(t, err)
 	}
 }
@@ -238,7 +265,7 @@ func TestAccAServerThatAcceptsOnlyMD5GetsNoPassword(t *testing.T) {
 	for methods, refused := range map[string]bool{"md5": true, "MD5,SCRAM-SHA-256": false} {
 		admin, name := asAdmin(t, pg), acctest.Unique("role")
 		pg.SQL(t, "ALTER ROLE %s SET azure.accepted_password_auth_method = '%s'", admin.config.User, methods)
-		_, err := admin.Create(t.Context(), Spec{Name: name, Password: secret.NewValue("a")})
+		_, err := tryCreate(t.Context(), admin, Spec{Name: name}, secret.NewValue("a"))
 		obstacle := inspect(t, rotatorOn(admin, create(t, admin, Spec{}).Name)).Obstacle
 		if !refused {
 			must(t, cmp.Or(err, obstacle))
@@ -259,10 +286,10 @@ func TestAccTheGrantThatARefusalAdvisesEndsIt(t *testing.T) {
 		t.Skip("before PostgreSQL 16, CREATEROLE is enough")
 	}
 	spec := Spec{Name: acctest.Unique("role"), Join: []string{group}}
-	_, err := admin.Create(t.Context(), spec)
+	_, err := tryCreate(t.Context(), admin, spec)
 	wantError(t, err, secret.Denied, "ADMIN")
 	grant := strings.NewReplacer("role", group, "admin", admin.config.User).Replace(acctest.CommandIn(t, err.Error(), "GRANT role"))
 	pg.SQL(t, "%s", strings.TrimSuffix(grant, "."))
-	_, err = admin.Create(t.Context(), spec)
+	_, err = tryCreate(t.Context(), admin, spec)
 	must(t, err)
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account/database"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/rotation"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -26,8 +25,7 @@ const (
 
 // Rotator is one account's two logins, for package rotation.
 type Rotator struct {
-	// Connect is called only when the server is needed.
-	Connect func(ctx context.Context) (*Server, error)
+	Connect Connect
 	Account string
 	// LastKnown is the Inventory.Account of the last apply, by which a renamed account is found.
 	LastKnown string
@@ -37,30 +35,22 @@ type Rotator struct {
 
 var _ rotation.Rotator = Rotator{}
 
-func (r Rotator) server(ctx context.Context) (*Server, error) {
-	server, err := Driver{Connect: r.Connect}.server(ctx)
-	return server, account.Blame("postgresql", err)
-}
-
-// transact gives work the account as it is at the start of one transaction.
-func (r Rotator) transact(ctx context.Context, work func(*Server, *tx, *family) error) error {
-	s, err := r.server(ctx)
-	if err != nil {
-		return err
-	}
+// transact gives work, unless that is nil, the account as it is at the start of one transaction.
+// It returns the account as work leaves it.
+func (r Rotator) transact(ctx context.Context, work func(*tx, *family) error) (f family, err error) {
 	lastOID, _ := strconv.ParseInt(r.LastKnown, 10, 64) // zero if there is none
-	return s.transact(ctx, "", func(t *tx) error {
-		f, err := t.family(r.Account, lastOID)
-		if err != nil {
+	err = r.Connect.transact(ctx, func(t *tx) (err error) {
+		if f, err = t.family(r.Account, lastOID); err != nil || work == nil {
 			return err
 		}
-		return work(s, t, &f)
+		return work(t, &f)
 	})
+	return f, err
 }
 
 // change is transact for an account whose logins are in order.
-func (r Rotator) change(ctx context.Context, work func(*tx, *family) error) error {
-	return r.transact(ctx, func(_ *Server, t *tx, f *family) error {
+func (r Rotator) change(ctx context.Context, work func(*tx, *family) error) (family, error) {
+	return r.transact(ctx, func(t *tx, f *family) error {
 		if err := f.usable(); err != nil {
 			return err
 		}
@@ -77,7 +67,7 @@ func (r Rotator) change(ctx context.Context, work func(*tx, *family) error) erro
 // Lock implements rotation.Rotator with an advisory lock. It belongs to a transaction that
 // stays open on a connection of its own, which also works through a pooler.
 func (r Rotator) Lock(ctx context.Context) (func(), error) {
-	s, err := r.server(ctx)
+	s, err := r.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +116,7 @@ func (t *tx) lockServerWide(name string) error {
 
 // Inspect implements rotation.Rotator.
 func (r Rotator) Inspect(ctx context.Context) (inventory rotation.Inventory, err error) {
-	err = r.transact(ctx, func(_ *Server, t *tx, f *family) error {
+	_, err = r.transact(ctx, func(t *tx, f *family) error {
 		inventory = rotation.Inventory{
 			Account: strconv.FormatInt(f.oid, 10), Stamp: strconv.FormatInt(f.serial(), 10), Entries: f.entries(), Claim: f.claim(),
 			Administers: slices.Contains([]string{f.name, f.logins[0].name, f.logins[1].name}, t.login),
@@ -153,36 +143,28 @@ func (r Rotator) Inspect(ctx context.Context) (inventory rotation.Inventory, err
 
 // Try implements rotation.Rotator.
 func (r Rotator) Try(ctx context.Context, c rotation.Credential) (rotation.Verdict, error) {
-	var (
-		server *Server
-		key    string
-		shown  bool
-	)
-	err := r.transact(ctx, func(s *Server, t *tx, f *family) error {
-		if server, key = s, ""; c.ID == f.name && f.canLogin {
-			key = ownKey
+	f, err := r.transact(ctx, nil)
+	key, differs := "", false
+	if c.ID == f.name && f.canLogin {
+		key = ownKey
+	}
+	for _, l := range f.logins {
+		if l.live && l.name == c.ID {
+			key = l.key()
 		}
-		for _, l := range f.logins {
-			if l.live && l.name == c.ID {
-				key = l.key()
-			}
-		}
-		shown = t.seesHashes
-		return nil
-	})
-	var differs bool
+	}
 	switch {
 	case err != nil || key == "" || CheckPassword(c.Secret) != nil:
 		return rotation.Verdict{}, err
 	case r.Verify:
 		// Unlike the stored verifier, a login also shows that pg_hba.conf admits the role.
-		if differs, err = server.loginRefused(ctx, c.ID, c.Secret); secret.Is(err, secret.Unsupported) {
+		if differs, err = f.server.loginRefused(ctx, c.ID, c.Secret); secret.Is(err, secret.Unsupported) {
 			err = secret.Errorf(secret.BadLogin, "%s "+turnedAwayAdvice, err, c.ID)
 		}
-	case !shown: // only a superuser can see the stored password
+	case !f.seesHashes: // only a superuser can see the stored password
 		return rotation.Verdict{Key: key, Unproven: true}, nil
 	default:
-		differs, err = server.PasswordDiffers(ctx, c.ID, c.Secret)
+		differs, err = Driver{Connect: r.Connect, Name: c.ID}.PasswordDiffers(ctx, c.Secret)
 	}
 	if differs || err != nil {
 		return rotation.Verdict{}, err
@@ -195,10 +177,9 @@ func (r Rotator) Add(ctx context.Context, a rotation.Addition) (added rotation.C
 	if err := CheckPassword(a.Password); err != nil {
 		return added, nil, err
 	}
-	var found family
 	mayOwn := a.Revoking
 	add := func(t *tx, f *family) error {
-		if found = *f; len(f.owning) > 0 && !mayOwn {
+		if len(f.owning) > 0 && !mayOwn {
 			return nil
 		}
 		t.end(f, a.Drop)
@@ -215,23 +196,23 @@ func (r Rotator) Add(ctx context.Context, a rotation.Addition) (added rotation.C
 		added, entries = rotation.Credential{ID: l.name, Secret: a.Password}, f.entries()
 		return t.define("ALTER", l.name, " LOGIN VALID UNTIL "+literal(Forever), a.Password)
 	}
-	if err = r.change(ctx, add); err == nil && len(found.owning) > 0 && !mayOwn {
-		if err = r.handOver(ctx, found); err == nil {
+	found, err := r.change(ctx, add)
+	if err == nil && len(found.owning) > 0 && !mayOwn {
+		if err = found.handOver(ctx); err == nil {
 			mayOwn = true // Settle takes care of what a session has made since.
-			err = r.change(ctx, add)
+			_, err = r.change(ctx, add)
 		}
 	}
 	return added, entries, err
 }
 
 // End implements rotation.Rotator.
-func (r Rotator) End(ctx context.Context, keys []string) (entries []rotation.Entry, err error) {
-	err = r.change(ctx, func(t *tx, f *family) error {
+func (r Rotator) End(ctx context.Context, keys []string) ([]rotation.Entry, error) {
+	left, err := r.change(ctx, func(t *tx, f *family) error {
 		t.end(f, keys)
-		entries = f.entries()
 		return nil
 	})
-	return entries, err
+	return left.entries(), err
 }
 
 // end ends the credentials with these keys. The caller writes the logins' comments.
@@ -254,35 +235,29 @@ func (t *tx) end(f *family, keys []string) {
 
 // Settle implements rotation.Rotator.
 func (r Rotator) Settle(ctx context.Context, claim rotation.Claim) error {
-	var found family
-	err := r.change(ctx, func(_ *tx, f *family) error {
+	found, err := r.change(ctx, func(_ *tx, f *family) error {
 		f.setClaim(claim)
-		found = *f
 		return nil
 	})
 	if err != nil || len(found.owning) == 0 {
 		return err
 	}
-	return r.handOver(ctx, found)
+	return found.handOver(ctx)
 }
 
 // Destroy implements rotation.Rotator. It drops each login that is left with no password. The account
 // gets whatever a login owns, as it does if an application has left the account with SET ROLE NONE.
 func (r Rotator) Destroy(ctx context.Context, keys []string) error {
-	var (
-		server *Server
-		left   family
-	)
-	err := r.transact(ctx, func(s *Server, t *tx, f *family) error {
-		server, left = s, *f
-		left.setClaim(rotation.Claim{})
-		t.end(&left, keys)
-		t.remark(left, *f)
+	left, err := r.transact(ctx, func(t *tx, f *family) error {
+		before := *f
+		f.setClaim(rotation.Claim{})
+		t.end(f, keys)
+		t.remark(*f, before)
 		return nil
 	})
 	for _, l := range left.logins {
 		if err == nil && l.exists && !l.live {
-			err = server.Drop(ctx, l.name, 0, left.name)
+			err = Driver{Connect: r.Connect, Name: l.name, Heir: left.name}.Delete(ctx, 0)
 		}
 	}
 	return err

@@ -157,8 +157,8 @@ func TestAccTheAccountsOwnPasswordIsEndedOnlyOnceItIsThePreviousOne(t *testing.T
 	admin := asAdmin(t, acctest.SharedPostgres(t))
 	own := rotation.Credential{ID: acctest.Unique("shop"), Secret: secret.NewValue(acctest.NewSecret(t))}
 	other := rotation.Credential{ID: acctest.Unique("other"), Secret: own.Secret}
-	create(t, admin, Spec{Name: own.ID, Password: own.Secret})
-	create(t, admin, Spec{Name: other.ID, Password: other.Secret})
+	create(t, admin, Spec{Name: own.ID}, own.Secret)
+	create(t, admin, Spec{Name: other.ID}, other.Secret)
 	r := rotatorOn(admin, own.ID)
 	wantWorks(t, r, false, other)
 

@@ -43,6 +43,18 @@ type Server struct {
 	failFastUntil time.Time
 }
 
+// Connect gives a server. It is called whenever the server is needed, and not before, since it may have to read a login.
+type Connect func(ctx context.Context) (*Server, error)
+
+// transact is Server.transact, in the database of the settings.
+func (connect Connect) transact(ctx context.Context, work func(*tx) error) error {
+	s, err := connect(ctx)
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, "", work)
+}
+
 // Open makes no request. The timeout bounds each operation, retries included.
 func Open(settings Settings, login Login, timeout time.Duration) (*Server, error) {
 	config, err := settings.config(login)
@@ -90,7 +102,7 @@ func (s *Server) persist(ctx context.Context, attempt func(*tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	return retry.Do(ctx, retry.Request{}, func() *retry.Failure {
-		t := &tx{ctx: ctx}
+		t := &tx{ctx: ctx, server: s}
 		err := attempt(t)
 		if err == nil {
 			return nil
@@ -113,7 +125,7 @@ func (s *Server) attempt(t *tx, database string, work func(*tx) error) (err erro
 		return err
 	}
 	defer s.release(t.conn, pooled)
-	if err = t.prepare(s.settings.AssumeRole); err == nil {
+	if err = t.prepare(); err == nil {
 		err = s.checkLeasedLogin(t)
 	}
 	if err == nil {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/acctest"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ledger"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
@@ -27,7 +29,7 @@ func TestAccManyRolesShareAFewConnections(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range 200 {
 		wg.Go(func() {
-			if _, err := admin.Create(t.Context(), Spec{Name: fmt.Sprint("r", i), Join: []string{"readers"}}); err != nil {
+			if _, err := tryCreate(t.Context(), admin, Spec{Name: fmt.Sprint("r", i), Join: []string{"readers"}}); err != nil {
 				t.Error(err)
 			}
 		})
@@ -55,7 +57,7 @@ func TestAccAConcurrentCatalogUpdateIsRetried(t *testing.T) {
 
 	done := make(chan error)
 	go func() {
-		_, err := admin.Alter(t.Context(), role.Name, Spec{Name: role.Name, ConnectionLimit: new(int64(3))})
+		_, err := alter(t.Context(), admin, role.Name, Spec{Name: role.Name, ConnectionLimit: new(int64(3))})
 		done <- err
 	}()
 	acctest.Eventually(t, "the change to wait for its rival", func() bool {
@@ -100,11 +102,11 @@ func TestAccACommitWhoseReplyIsLostCountsAsDone(t *testing.T) {
 	}
 	name := acctest.Unique("role")
 	armed.Store(true)
-	_, err := server.Create(t.Context(), Spec{Name: name})
+	_, err := tryCreate(t.Context(), server, Spec{Name: name})
 	cut(err)
-	_, err = server.Alter(t.Context(), name, Spec{Name: name + "2"})
+	_, err = alter(t.Context(), server, name, Spec{Name: name + "2"})
 	cut(err)
-	cut(server.Drop(t.Context(), name+"2", 0, ""))
+	cut(dropRole(t.Context(), server, name+"2", 0, ""))
 	wantSQL(t, pg, "0", "SELECT count(*) FROM pg_roles WHERE rolname LIKE '%s%%'", name)
 }
 
@@ -117,7 +119,7 @@ func TestASilentServerIsWaitedForOnce(t *testing.T) {
 	}), Login{Username: "admin"}, 200*time.Millisecond)
 	must(t, err)
 	for range 5 {
-		_, err := server.Role(t.Context(), "shop")
+		_, err := driverOf(server, "shop").Read(t.Context())
 		wantError(t, err, secret.Unreachable, "did not answer in time")
 	}
 	if connections.Load() > 1 {
@@ -141,7 +143,7 @@ func TestAccConnectionErrorsNameTheRemedy(t *testing.T) {
 		change(&settings, &login)
 		server, err := Open(settings, login, time.Minute)
 		must(t, err)
-		if _, err := server.Role(t.Context(), admin); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := driverOf(server, admin).Read(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		server.Close()
@@ -162,4 +164,32 @@ func TestAccALoginSurvivesAPasswordThatChangesBetweenItsTries(t *testing.T) {
 		t.Fatal(err)
 	}
 	hangUp(conn)
+}
+
+// Over a slow link, each round trip is a wait. Unlike a time, their number does not depend on the machine.
+func TestAccASuperuserCreatesARoleInThreeRoundTrips(t *testing.T) {
+	t.Parallel()
+	pg, password := acctest.SharedPostgres(t), acctest.NewSecret(t)
+	var trips atomic.Int32
+	server := open(t, relay(t, pg, func(message []byte) []byte {
+		if message[0] == 'Z' { // ReadyForQuery
+			trips.Add(1)
+		}
+		return message
+	}), pg.User, pg.Password)
+	d := driverOf(server, acctest.Unique("role"))
+	d.Spec.Name = d.Name
+	must(t, d.CheckAcceptsPasswords(t.Context())) // which opens the connection
+	trips.Store(0)
+	_, err := account.Account{
+		Run: account.NewRun(new(ledger.Ledger), nil), Driver: d, Name: d.Name,
+		PasswordWO: func() (secret.Value, error) { return secret.NewValue(password), nil },
+	}.Create(t.Context())
+	if must(t, err); trips.Load() != 3 {
+		t.Errorf("it took %d", trips.Load())
+	}
+	must(t, pg.Login(d.Name, password))
+	if create(t, asAdmin(t, pg), Spec{}, secret.NewValue(password)).ShowsNewPassword() {
+		t.Error("an administrator who sees no hashes would skip the test login")
+	}
 }

@@ -14,8 +14,9 @@ import (
 // sent together with the next query. The transaction begins with its first change. A query before
 // that has a transaction of its own, which is the same under READ COMMITTED.
 type tx struct {
-	ctx  context.Context
-	conn *pgconn.PgConn
+	ctx    context.Context
+	server *Server
+	conn   *pgconn.PgConn
 	session
 	// hidden is what an error from the server must not show.
 	hidden []secret.Value
@@ -42,7 +43,8 @@ type session struct {
 const sessionKey = "session"
 
 // prepare sets everything for the transaction alone, which also suits a pooler.
-func (t *tx) prepare(assumeRole string) error {
+func (t *tx) prepare() error {
+	assumeRole := t.server.settings.AssumeRole
 	t.opening = []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SET LOCAL search_path = pg_catalog, pg_temp"}
 	if assumeRole != "" {
 		t.opening = append(t.opening, "SET LOCAL ROLE "+identifier(assumeRole))

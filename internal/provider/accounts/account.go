@@ -131,24 +131,18 @@ func Run(r *block.Run) *account.Run {
 }
 
 // passwordSecrets implements account.Secrets.
-type passwordSecrets struct{ run *block.Run }
-
-func (passwordSecrets) ParseRef(text string) (secret.Ref, error) { return store.ParseRef(text) }
-
-func (p passwordSecrets) ReadCredentials(ctx context.Context, ref secret.Ref) (secret.Secret, bool, error) {
-	return p.run.Credentials(ctx, ref)
-}
+type passwordSecrets struct{ *block.Run }
 
 func (p passwordSecrets) Identify(ctx context.Context, ref secret.Ref) (string, error) {
-	return p.run.Stores().Identify(ctx, ref.Whole())
+	return p.Stores().Identify(ctx, ref.Whole())
 }
 
 func (p passwordSecrets) HasHistory(ctx context.Context, ref secret.Ref) bool {
 	if d, err := store.Find(ref.Store); err == nil && !d.History {
 		return false
 	}
-	writer, err := p.run.Stores().Writer(ctx, ref.Store)
-	if err != nil || p.run.MetadataOnly { // the identity may have no right under the login's mount
+	writer, err := p.Stores().Writer(ctx, ref.Store)
+	if err != nil || p.MetadataOnly { // the identity may have no right under the login's mount
 		return true
 	}
 	traits, err := writer.Traits(ctx, ref)
@@ -159,7 +153,7 @@ func (p passwordSecrets) ReadStatic(ctx context.Context, ref secret.Ref) (secret
 	if err := store.CheckRead(ref); err != nil {
 		return secret.Secret{}, err
 	}
-	issuer, err := p.run.IssuerOf(ctx, ref)
+	issuer, err := p.IssuerOf(ctx, ref)
 	if issuer != nil {
 		err = secret.Errorf(secret.Invalid, "%s is not a static secret: it would give another password on every read. "+
 			"Set password_from to a stored secret, such as the ref of a secrets_password resource.", ref.Whole())
@@ -167,5 +161,5 @@ func (p passwordSecrets) ReadStatic(ctx context.Context, ref secret.Ref) (secret
 	if err != nil {
 		return secret.Secret{}, err
 	}
-	return p.run.Fetch(ctx, ref)
+	return p.Fetch(ctx, ref)
 }

@@ -51,7 +51,7 @@ type serverModel struct {
 	CredentialsFrom types.String `tfsdk:"credentials_from"`
 }
 
-// ServerBlock is the schema of a ServerModel.
+// ServerBlock is the schema of a serverModel.
 func ServerBlock() schema.SingleNestedBlock {
 	// An empty host would fall back to PGHOST, which may be another server.
 	notEmpty := []validator.String{stringvalidator.LengthAtLeast(1)}
@@ -153,10 +153,16 @@ func (s *serverModel) Resolve() (types.String, error) {
 	return types.StringValue(address.String()), err
 }
 
-// PostgresServer returns the run's connections for a server block. The address is the
-// one in state, so that a change to PGHOST cannot point a refresh or a destroy at
-// another server.
-func PostgresServer(ctx context.Context, r *block.Run, address string, s serverModel) (*postgres.Server, error) {
+// Connect gives the run's connections for the block of this name. The address is the one in state, so
+// that a change to PGHOST cannot point a refresh or a destroy at another server.
+func (s serverModel) Connect(r *block.Run, blockName string, address types.String) postgres.Connect {
+	return func(ctx context.Context) (*postgres.Server, error) {
+		server, err := s.open(ctx, r, address.ValueString())
+		return server, account.Blame(blockName, err)
+	}
+}
+
+func (s serverModel) open(ctx context.Context, r *block.Run, address string) (*postgres.Server, error) {
 	for _, value := range []attr.Value{s.Database, s.Username, s.SSLMode, s.SSLRootCert, s.AssumeRole, s.CredentialsFrom} {
 		if value.IsUnknown() {
 			return nil, secret.Errorf(secret.NotYetKnown, "A setting of the PostgreSQL server depends on a value that is not known until apply.")
@@ -179,7 +185,7 @@ func PostgresServer(ctx context.Context, r *block.Run, address string, s serverM
 	if server, open := servers.Load(key); open {
 		return server.(*postgres.Server), nil
 	}
-	login, err := postgresLogin(ctx, r, s)
+	login, err := s.login(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +200,7 @@ func PostgresServer(ctx context.Context, r *block.Run, address string, s serverM
 	return server.(*postgres.Server), nil
 }
 
-func postgresLogin(ctx context.Context, r *block.Run, s serverModel) (login account.Login, err error) {
+func (s serverModel) login(ctx context.Context, r *block.Run) (login account.Login, err error) {
 	login.Username = s.Username.ValueString()
 	if !s.CredentialsFrom.IsNull() {
 		if login, err = Run(r).Login(ctx, s.CredentialsFrom.ValueString(), login.Username); err != nil || login.Username != "" {

@@ -10,9 +10,7 @@ import (
 
 // Resources lists the package's resources.
 func Resources() []func() resource.Resource {
-	return []func() resource.Resource{
-		block.Wrap(credentialIdentity, newCredentialResource),
-	}
+	return []func() resource.Resource{block.Wrap(credentialIdentity, newCredentialResource)}
 }
 
 func credentialIdentity() block.IdentityKind {

@@ -38,7 +38,8 @@ func (r *credentialResource) apply(
 		return
 	}
 	c := r.change(ctx, &plan, prior, diags)
-	record, err := r.takeSteps(ctx, plan, prior, r.publisher(ctx, c, plan, prior), diags)
+	applied, err := r.rotation(ctx, c, plan, prior, diags).
+		Update(ctx, &r.Run.Ledger, plan.request(prior), plan.record(prior), prior.Findings, plan.Ref.IsUnknown())
 	if rotation.IsMissingAccount(err) {
 		diags.AddAttributeError(path.Root("account"), "Account not found", err.Error())
 		return
@@ -50,7 +51,10 @@ func (r *credentialResource) apply(
 	if block.Report(diags, path.Empty(), action, err) {
 		return
 	}
-	results := plan.credentialModel
+	tflog.Debug(ctx, "Credential is up to date", map[string]any{"account": plan.name(), "steps": fmt.Sprintf("%+v", applied.Steps)})
+	plan.explainer(prior, diags).Applied(applied)
+
+	record, results := applied.Record, plan.credentialModel
 	results.setTimes(record)
 	// What the plan has promised stays. If that is out of date, the next refresh corrects it.
 	plan.RotateAt = block.OrElse(attr.Value.IsUnknown, plan.RotateAt, results.RotateAt)
@@ -60,61 +64,7 @@ func (r *credentialResource) apply(
 	plan.MovedSecret = types.StringNull()
 	c.Finish(ctx, state, private)
 	block.SavePrivate(ctx, private, block.RotationKey, credentialPrivate{Record: record, Findings: record.Assumed()}, diags)
-	state.Raw = r.encode(ctx, plan, diags)
-}
-
-// takeSteps needs the server only if a step is due. An edit such as to on_destroy must work when the server is gone.
-func (r *credentialResource) takeSteps(
-	ctx context.Context, plan credentialBlock, prior credentialState, publisher rotation.Publisher, diags *diag.Diagnostics,
-) (rotation.Record, error) {
-	req, record := plan.request(prior), prior.Record
-	steps := rotation.PlanSteps(req, record, prior.Findings)
-	if plan.Ref.IsUnknown() || steps.Any() || req.Place != req.PriorPlace {
-		return r.rotate(ctx, plan, prior, publisher, diags)
-	}
-	// A state from 0.2.0 claims its account with any change, if it can.
-	if record.Holder == "" {
-		if claimed, err := r.rotate(ctx, plan, prior, publisher, diags); err == nil {
-			return claimed, nil
-		}
-	}
-	record.PutOff = steps.Owes()
-	return record, r.rotation(ctx, plan, record, publisher, diags).CheckHolder(ctx, req, record)
-}
-
-// rotate takes the steps that are due, which need not include a rotation.
-func (r *credentialResource) rotate(
-	ctx context.Context, plan credentialBlock, prior credentialState, publisher rotation.Publisher, diags *diag.Diagnostics,
-) (rotation.Record, error) {
-	lock, err := r.Run.Ledger.Lock(ctx, plan.claimName())
-	if err != nil {
-		return rotation.Record{}, err
-	}
-	defer lock.Unlock()
-	if lock.Claimed() {
-		return rotation.Record{}, secret.Errorf(secret.Duplicate, "Another resource has changed %s in this apply. An account can have "+
-			"only one secrets_credential. Remove one of the two, and have its applications read the other's secret.", plan.claimName())
-	}
-	record := plan.record(prior)
-	applied, err := r.rotation(ctx, plan, record, publisher, diags).Apply(ctx, plan.request(prior), record, plan.Ref.IsUnknown())
-	if err != nil {
-		return rotation.Record{}, err
-	}
-	lock.Claim()
-	tflog.Debug(ctx, "Credential is up to date", map[string]any{"account": plan.name(), "steps": fmt.Sprintf("%+v", applied.Steps)})
-	for _, warning := range applied.Warnings {
-		diags.AddAttributeWarning(path.Root("account"), warning.Summary, warning.Detail)
-	}
-	switch {
-	case applied.Findings.OtherAccount && applied.Steps.Publish != rotation.NoReason && plan.name() != prior.name():
-		diags.AddAttributeWarning(path.Root("account"), "Old credentials left in place", fmt.Sprintf(
-			"The credentials of %s still work, and no resource manages them any more. End them by hand once no application uses them.",
-			prior.name()))
-	case applied.Findings.Stored == rotation.Broken && applied.Steps.Publish == rotation.Unusable:
-		diags.AddAttributeWarning(path.Root("path"), "Stored credential was replaced", fmt.Sprintf(
-			"The credential in the secret did not log in to %s, so a new one was published.", plan.name()))
-	}
-	return applied.Record, nil
+	state.Raw = block.Encode(ctx, r, plan, diags)
 }
 
 func (r *credentialResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -129,8 +79,7 @@ func (r *credentialResource) Read(ctx context.Context, req resource.ReadRequest,
 	state.stored.Save(ctx, resp.Private, diags)
 
 	var err error
-	check := r.rotation(ctx, state.credentialBlock, state.Record, r.publisherOf(ctx, state, diags), diags)
-	state.Record, state.Findings, err = check.Refresh(ctx, state.request(state), state.Record)
+	state.Record, state.Findings, err = r.rotationOf(ctx, state, diags).Refresh(ctx, state.request(state), state.Record)
 	// An error would block the apply that corrects the settings, and destroy.
 	if err != nil {
 		state.Findings = state.Record.Assumed()
@@ -143,7 +92,7 @@ func (r *credentialResource) Read(ctx context.Context, req resource.ReadRequest,
 	block.SavePrivate(ctx, resp.Private, block.RotationKey, state.credentialPrivate, diags)
 	state.SetExports(state.stored.ManagedKeys)
 	state.setTimes(state.Record)
-	resp.State.Raw = r.encode(ctx, state.credentialBlock, diags)
+	resp.State.Raw = block.Encode(ctx, r, state.credentialBlock, diags)
 	r.Run.Ledger.HandOver(predecessor{state, refreshed})
 }
 
@@ -167,7 +116,6 @@ func (r *credentialResource) Delete(ctx context.Context, req resource.DeleteRequ
 func (r *credentialResource) destroy(ctx context.Context, state credentialState, diags *diag.Diagnostics) {
 	errKeysStay := secret.Errorf(secret.Failed, "No credential was ended, because the current one could not be removed from the "+
 		"secret. Fix the other error, and destroy again.")
-	publisher := r.publisherOf(ctx, state, diags)
 	unpublish := func(fate rotation.Fate) error {
 		s := state.stored
 		if s.Owned = nil; fate != rotation.Stays {
@@ -182,13 +130,13 @@ func (r *credentialResource) destroy(ctx context.Context, state credentialState,
 		}
 		return nil
 	}
-	left, err := r.rotation(ctx, state.credentialBlock, state.Record, publisher, diags).
+	left, err := r.rotationOf(ctx, state, diags).
 		Destroy(ctx, state.request(state), state.Record, state.DestroyPolicy() != secret.RemoveOwn, unpublish)
 	if secret.Is(err, secret.Unreachable) {
 		err = secret.Errorf(secret.Unreachable, `%s If the server is gone for good, apply on_destroy = "keep" first.`, err)
 	}
 	if !block.Report(diags, path.Empty(), "end the credentials", err) {
-		warnOfLeft(left, state.name(), diags)
+		block.Warn(diags, left...)
 	}
 }
 

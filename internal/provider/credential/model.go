@@ -3,11 +3,9 @@ package credential
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -17,6 +15,7 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/stored"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/rotation"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
 // credentialModel is the attributes of secrets_credential.
@@ -41,8 +40,7 @@ type credentialModel struct {
 // credentialBlock is the configuration, plan or state of one secrets_credential.
 type credentialBlock struct {
 	credentialModel
-	// blocks has the block of each kind, by name.
-	blocks map[string]tftypes.Value
+	kindBlocks
 	// kind is nil if no block is given, as in the state that an import or a move leaves.
 	kind  *credentialKind
 	block types.Object
@@ -51,24 +49,12 @@ type credentialBlock struct {
 }
 
 func (r *credentialResource) decode(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) credentialBlock {
-	b := credentialBlock{credentialModel: block.Decode[credentialModel](ctx, r, raw, diags), blocks: map[string]tftypes.Value{}}
-	values := block.AttributesOf(raw)
-	if len(values) == 0 {
-		return b
-	}
-	for i, kind := range r.kinds {
-		value := values[kind.block]
-		b.blocks[kind.block] = value
+	b := block.Decode[credentialBlock](ctx, r, raw, diags)
+	for _, kind := range credentialKinds {
 		// A dynamic block that is unknown may yet be absent.
-		if value.IsNull() || b.kind != nil && !value.IsKnown() {
-			continue
+		if given := *kind.in(&b.kindBlocks); block.IsSet(given) || given.IsUnknown() && b.kind == nil {
+			b.kind, b.block = kind, given
 		}
-		object, err := r.Type().(attr.TypeWithAttributeTypes).AttributeTypes()[kind.block].ValueFromTerraform(ctx, value)
-		if err != nil {
-			block.AddConversionError(diags, kind.block)
-			continue
-		}
-		b.kind, b.block = &r.kinds[i], object.(types.Object)
 	}
 	return b
 }
@@ -76,19 +62,11 @@ func (r *credentialResource) decode(ctx context.Context, raw tftypes.Value, diag
 // locate is decode, with the kind's block filled in.
 func (r *credentialResource) locate(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) credentialBlock {
 	b := r.decode(ctx, raw, diags)
-	if b.kind == nil || b.block.IsUnknown() {
-		return b
-	}
-	b.block, b.server = b.kind.locate(ctx, b.block, diags)
-	var err error
-	if b.blocks[b.kind.block], err = b.block.ToTerraformValue(ctx); err != nil {
-		block.AddConversionError(diags, b.kind.block)
+	if block.IsSet(b.block) {
+		b.block, b.server = b.kind.locate(ctx, b.block, diags)
+		*b.kind.in(&b.kindBlocks) = b.block
 	}
 	return b
-}
-
-func (r *credentialResource) encode(ctx context.Context, b credentialBlock, diags *diag.Diagnostics) tftypes.Value {
-	return block.EncodeParts(ctx, r, diags, maps.Clone(b.blocks), b.credentialModel)
 }
 
 // name is the account in messages and in locks. It is empty while unknown.
@@ -99,31 +77,22 @@ func (b credentialBlock) name() string {
 	return fmt.Sprintf("the account %q %s", b.Account.ValueString(), b.server)
 }
 
-// claimName is what two resources must not both manage. It differs from the name that the
-// account's own resource goes by.
-func (b credentialBlock) claimName() string { return "the credentials of " + b.name() }
+func (m credentialModel) verifies() bool { return !m.Verify.Equal(types.BoolValue(false)) }
 
 func (m credentialModel) timing() rotation.Timing {
 	return rotation.Timing{RotateAfter: block.DurationOf(m.RotateAfter), Overlap: block.DurationOf(m.Overlap)}
 }
 
-// setTimes rounds up, so that a plan made at a time that is shown does act.
 func (m *credentialModel) setTimes(record rotation.Record) {
-	shown := func(t time.Time) types.String {
-		if t.IsZero() {
-			return types.StringNull()
-		}
-		return block.Timestamp(t.Add(time.Second - time.Nanosecond))
-	}
-	m.RotateAt, m.RetireAt = shown(m.timing().RotateAt(record)), shown(m.timing().RetireAt(record))
+	m.RotateAt = block.OptionalString(rotation.Shown(m.timing().RotateAt(record)))
+	m.RetireAt = block.OptionalString(rotation.Shown(m.timing().RetireAt(record)))
 }
 
-const usernameKey = "username"
-
-func (k credentialKind) keys() []string { return []string{k.idKey, k.secretKey} }
+// loginFormat is that of the kinds whose credential is a user name and a password.
+var loginFormat = rotation.Format{IDKey: "username", SecretKey: "password"}
 
 func (k credentialKind) username(id string) types.String {
-	if k.idKey != usernameKey {
+	if k.Format != loginFormat {
 		return types.StringNull()
 	}
 	return block.OptionalString(id)
@@ -131,9 +100,9 @@ func (k credentialKind) username(id string) types.String {
 
 // fields renders b's fields from the credential in the secret.
 func (b credentialBlock) fields(ctx context.Context) ownership.Derivation {
-	return stored.DeriveFields(ctx, b.Fields, vocabularyOf(*b.kind), func(whole secret.Value) (map[string]secret.Value, error) {
+	return stored.DeriveFields(ctx, b.Fields, vocabularyOf(b.kind), func(whole secret.Value) (map[string]secret.Value, error) {
 		values := map[string]secret.Value{}
-		for _, key := range b.kind.keys() {
+		for _, key := range b.kind.Keys() {
 			values[key], _ = whole.Field(key)
 		}
 		return values, nil
@@ -145,8 +114,6 @@ type credentialPrivate struct {
 	Record   rotation.Record   `json:"record"`
 	Findings rotation.Findings `json:"findings,omitzero"`
 }
-
-// Under a name such as "credential", a secret scanner takes the base64 that the CLI stores for a secret.
 
 // credentialState is all that state and private state hold. It is zero before a creation.
 type credentialState struct {
@@ -176,7 +143,7 @@ func (r *credentialResource) load(
 	if state.takingOver {
 		s.Origin = ownership.Imported
 	} else {
-		s.Keys = ownership.Union(state.kind.keys(), nil)
+		s.Keys = ownership.Union(state.kind.Keys(), nil)
 		if state.Record.MadeCurrent() {
 			s.Owned = s.Keys
 		}
@@ -188,6 +155,16 @@ func (r *credentialResource) load(
 
 func (state credentialState) hasPlace() bool { return !state.Ref.IsNull() }
 
+func (state credentialState) arrival() rotation.Arrival {
+	switch {
+	case state.takingOver:
+		return rotation.Imported
+	case state.kind == nil:
+		return rotation.Created
+	}
+	return rotation.InState
+}
+
 // request is what the configuration b asks, given the state. Anything unknown counts as a change.
 func (b credentialBlock) request(state credentialState) rotation.Request {
 	to, _ := b.TidyRef("")
@@ -198,12 +175,8 @@ func (b credentialBlock) request(state credentialState) rotation.Request {
 	if !b.RevokeTrigger.IsNull() {
 		req.Trigger, req.Revoke = rotation.TriggerID(b.RevokeTrigger.ValueString()), !b.RevokeTrigger.Equal(state.RevokeTrigger)
 	}
-	switch {
-	case state.takingOver:
-		req.Arrival = rotation.Imported
-	case state.kind == nil:
-		req.Arrival = rotation.Created
-	default: // before the first apply, state has no arguments, so all of them would seem to have changed
+	// Before the first apply, state has no arguments, so all of them would seem to have changed.
+	if req.Arrival = state.arrival(); req.Arrival == rotation.InState {
 		req.Rotate = max(b.ChangedFrom(state.PasswordRecipe), block.MapChanged(b.Keepers, state.Keepers)) != ownership.No
 	}
 	return req
@@ -226,14 +199,13 @@ func (b credentialBlock) record(state credentialState) rotation.Record {
 	return state.Record
 }
 
-// rotation is for a block whose account and server are known.
+// rotation is for a block whose account, server and place are known. c is its change from prior.
 func (r *credentialResource) rotation(
-	ctx context.Context, b credentialBlock, record rotation.Record, publisher rotation.Publisher, diags *diag.Diagnostics,
+	ctx context.Context, c *stored.Change, b credentialBlock, prior credentialState, diags *diag.Diagnostics,
 ) rotation.Rotation {
-	verify := !b.Verify.Equal(types.BoolValue(false))
-	target := credentialTarget{account: b.Account.ValueString(), block: b.block, verify: verify, lastKnown: record.Account}
 	return rotation.Rotation{
-		Name: b.name(), Rotator: b.kind.rotator(ctx, r.Run, target, diags), Publisher: publisher, Verify: verify, Clock: time.Now,
+		Name: b.name(), Verify: b.verifies(), Clock: time.Now,
+		Rotator: b.kind.rotator(ctx, r.Run, b, b.record(prior).Account, diags), Publisher: r.publisher(ctx, c, b, prior),
 		Generate: func(ctx context.Context) (secret.Value, error) {
 			if b.kind.serverMakesSecret {
 				return secret.Value{}, nil
@@ -243,4 +215,63 @@ func (r *credentialResource) rotation(
 			return generated.Secret, err
 		},
 	}
+}
+
+func (b credentialBlock) explainer(prior credentialState, diags *diag.Diagnostics) rotation.Explainer {
+	return rotation.Explainer{
+		Name: b.name(), PriorName: prior.name(), Account: b.Account.ValueString(), Place: prior.stored.Ref, Advice: b.kind.Advice,
+		Timing: b.timing(), RotateAfterText: b.RotateAfter.ValueString(), OverlapText: b.Overlap.ValueString(),
+		Warn: func(warning secret.Warning) { block.Warn(diags, warning) },
+	}
+}
+
+// change is what the block b asks of the store. prior is the state before. The change fills in b's results.
+func (r *credentialResource) change(
+	ctx context.Context, b *credentialBlock, prior credentialState, diags *diag.Diagnostics,
+) *stored.Change {
+	c := stored.NewChange(ctx, r.Run, credentialType, prior.stored, &b.Model, types.StringNull(), diags)
+	c.Wanted.Keys, c.Wanted.Source = b.kind.Keys(), ownership.Published
+	c.WantFields(b.Fields, prior.Fields, b.fields(ctx))
+	return c
+}
+
+// publisher is the configured place, for a change whose place is known.
+func (r *credentialResource) publisher(ctx context.Context, c *stored.Change, b credentialBlock, prior credentialState) rotation.Publisher {
+	_ = c.Begin(ctx) // it fails only in looking for a predecessor, which a credential finds by itself
+	source := r.source(b, prior)
+	source.Stays = c.Wanted.SamePlace
+	format := b.kind.Format
+	if format == loginFormat {
+		format.OwnID = b.Account.ValueString()
+	}
+	return &rotation.StorePublisher{
+		Format: format, Place: c.From, Fields: c.Values.Derived, IfExists: c.Wanted.IfExists, Source: source, Put: c.Publish,
+		Manager: func(ctx context.Context, ref secret.Ref) (ownership.Manager, error) {
+			return stored.KeyManager(ctx, r.Run, ref)
+		},
+	}
+}
+
+// rotationOf is that of the account and the place in state.
+func (r *credentialResource) rotationOf(ctx context.Context, state credentialState, diags *diag.Diagnostics) rotation.Rotation {
+	return r.rotation(ctx, r.change(ctx, &state.credentialBlock, state, diags), state.credentialBlock, state, diags)
+}
+
+func (r *credentialResource) source(b credentialBlock, prior credentialState) rotation.Source {
+	source := rotation.Source{Keys: prior.stored.ManagedKeys, Imported: prior.takingOver, SecretKey: prior.sourceKey}
+	if !prior.MovedSecret.IsNull() {
+		source.Moved = rotation.Credential{ID: prior.Username.ValueString(), Secret: secret.NewValue(prior.MovedSecret.ValueString())}
+		source.MovedMadeAt, _ = time.Parse(time.RFC3339, prior.ChangedAt.ValueString())
+	}
+	if block.IsSet(b.InitialValueFrom) {
+		source.Initial = func(ctx context.Context) (secret.Secret, secret.Ref, error) {
+			ref, err := store.ParseRef(b.InitialValueFrom.ValueString())
+			if err != nil {
+				return secret.Secret{}, ref, err
+			}
+			initial, err := r.Run.ReadStatic(ctx, "initial_value_from", ref)
+			return initial, ref, err
+		}
+	}
+	return source
 }

@@ -26,11 +26,9 @@ import (
 
 const mysqlBlockName = "mysql"
 
-func mysqlCredential() credentialKind {
-	return credentialKind{
-		block: mysqlBlockName, idIsAccount: true, schema: mysqlBlock, idKey: "username", secretKey: "password",
-		checkAccount: mysql.CheckUser, locate: locateMySQL, rotator: mysqlRotator, serverArguments: []string{"host", "port"},
-	}
+var mysqlCredential = credentialKind{
+	block: mysqlBlockName, in: func(b *kindBlocks) *types.Object { return &b.MySQL }, Format: loginFormat, idIsAccount: true,
+	schema: mysqlBlock, checkAccount: mysql.CheckUser, locate: locateMySQL, rotator: mysqlRotator, serverArguments: []string{"host", "port"},
 }
 
 type mysqlModel struct {
@@ -104,9 +102,6 @@ func (m mysqlModel) accountHost() string {
 }
 
 func locateMySQL(ctx context.Context, object types.Object, diags *diag.Diagnostics) (types.Object, string) {
-	if object.IsUnknown() {
-		return object, ""
-	}
 	var m mysqlModel
 	diags.Append(object.As(ctx, &m, basetypes.ObjectAsOptions{})...)
 	block.ReportAt(diags, path.Root(mysqlBlockName).AtName("tls"), "accept the argument", m.settings().Check())
@@ -119,9 +114,9 @@ func locateMySQL(ctx context.Context, object types.Object, diags *diag.Diagnosti
 	return object, "at " + m.settings().Address()
 }
 
-func mysqlRotator(ctx context.Context, r *block.Run, target credentialTarget, diags *diag.Diagnostics) rotation.Rotator {
+func mysqlRotator(ctx context.Context, r *block.Run, b credentialBlock, lastKnown string, diags *diag.Diagnostics) rotation.Rotator {
 	var m mysqlModel
-	diags.Append(target.block.As(ctx, &m, basetypes.ObjectAsOptions{})...)
+	diags.Append(b.block.As(ctx, &m, basetypes.ObjectAsOptions{})...)
 	pool := block.Shared(r, fmt.Sprintf("mysql %#v %s %s", m.settings(), m.Username, m.CredentialsFrom), func() *mysql.Pool {
 		pool := mysql.NewPool()
 		r.CloseAtExit(pool.Close)
@@ -130,18 +125,13 @@ func mysqlRotator(ctx context.Context, r *block.Run, target credentialTarget, di
 	return &mysql.Rotator{
 		Settings: m.settings(), Pool: pool, Timeout: r.Timeout,
 		Admin: func(ctx context.Context) (mysql.Login, error) {
-			login, err := m.admin(ctx, r)
+			login, err := accounts.Run(r).Login(ctx, m.CredentialsFrom.ValueString(), m.Username.ValueString())
+			if err == nil && login.Username == "" {
+				err = secret.Errorf(secret.Invalid, "The secret in credentials_from has no username. Set username in the mysql block.")
+			}
 			return login, account.Blame(mysqlBlockName, err)
 		},
-		User: target.account, Host: m.accountHost(), IgnoredHosts: block.ListStrings(m.IgnoreHosts), Verify: target.verify,
-		LastKnown: target.lastKnown,
+		User: b.Account.ValueString(), Host: m.accountHost(), IgnoredHosts: block.ListStrings(m.IgnoreHosts),
+		Verify: b.verifies(), LastKnown: lastKnown,
 	}
-}
-
-func (m mysqlModel) admin(ctx context.Context, r *block.Run) (mysql.Login, error) {
-	login, err := accounts.Run(r).Login(ctx, m.CredentialsFrom.ValueString(), m.Username.ValueString())
-	if err == nil && login.Username == "" {
-		err = secret.Errorf(secret.Invalid, "The secret in credentials_from has no username. Set username in the mysql block.")
-	}
-	return mysql.Login{Username: login.Username, Password: login.Password}, err
 }

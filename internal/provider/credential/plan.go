@@ -3,6 +3,7 @@ package credential
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -22,12 +23,33 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
+const (
+	movesWarning = "The apply publishes the current credential at the new path. It then treats the keys at %s as on_destroy says, " +
+		"which by default removes them. The move does not rotate or end a credential. Point every application at the new path."
+	copiesWarning = "The apply copies the credential from %[1]s to path, and leaves %[1]s as it is. " +
+		"Rotations do not update %[1]s, so have every application read the new secret before the first one."
+	bothManageWarning = "Another resource in this configuration also manages %s. An account has room for only two credentials, so " +
+		"each resource would end the other's. Keep one resource, and have every application read its secret."
+	oldKeyWarning = "This resource publishes the password in the key %q. The key %q keeps today's password, which stops working " +
+		`after the first rotation. If applications read that key, add it to fields as "{{%[1]s}}", and set if_exists = "overwrite".`
+)
+
+var replacementWarning = secret.Warning{
+	Summary: "A replacement rotates nothing",
+	Detail: "Replacing a secrets_credential does not rotate it: the new resource keeps the published credential. To rotate, change " +
+		"keepers. To end every credential at once, change revoke_trigger.",
+}
+
 // credentialPlan is the plan of one secrets_credential.
 type credentialPlan struct {
 	run     *block.Run
 	diags   *diag.Diagnostics
 	planned credentialBlock
 	prior   credentialState
+}
+
+func (p credentialPlan) warnf(argument, summary, format string, args ...any) {
+	p.diags.AddAttributeWarning(path.Root(argument), summary, fmt.Sprintf(format, args...))
 }
 
 // ModifyPlan goes by the configuration and private state alone, except for its warnings,
@@ -60,21 +82,14 @@ func (r *credentialResource) ModifyPlan(
 		p.prior.stored.SetPlanTime(ctx, true, resp.Private, diags)
 	}
 	c := r.change(ctx, &p.planned, p.prior, diags)
-	switch {
-	case steps.Publish == rotation.Unusable && p.prior.Findings.Outlived:
-		c.Wanted.Rewrite = max(c.Wanted.Rewrite, ownership.Maybe)
-	case steps.Publish != rotation.NoReason || steps.Follow:
-		c.Wanted.Rewrite = ownership.Yes
-	case !settled || !p.prior.Record.Known():
-		c.Wanted.Rewrite = max(c.Wanted.Rewrite, ownership.Maybe)
-	}
+	c.Wanted.Rewrite = max(c.Wanted.Rewrite, steps.Rewrites(p.prior.Record, p.prior.Findings, settled))
 	found := c.Plan(ctx, note, resp)
 	if !note.SecondHalf {
 		p.planPlace(ctx, c, note)
 	}
 	if foreseen {
-		p.explain(steps, found.WriteFails)
-	} else if !note.SecondHalf {
+		p.planned.explainer(p.prior, diags).Plan(steps, p.prior.Record, p.prior.Findings, found.WriteFails)
+	} else if !note.SecondHalf && !r.Run.Ledger.Applying() {
 		r.preview(ctx, p)
 	}
 	p.planResults(steps, settled, c.Writes != ownership.No)
@@ -83,9 +98,9 @@ func (r *credentialResource) ModifyPlan(
 	}
 	// A state that has no holder_id gets one with its next change.
 	p.planned.HolderID = p.prior.HolderID
-	if resp.Plan.Raw = r.encode(ctx, p.planned, diags); p.prior.HolderID.IsNull() && !resp.Plan.Raw.Equal(req.State.Raw) {
+	if resp.Plan.Raw = block.Encode(ctx, r, p.planned, diags); p.prior.HolderID.IsNull() && !resp.Plan.Raw.Equal(req.State.Raw) {
 		p.planned.HolderID = types.StringUnknown()
-		resp.Plan.Raw = r.encode(ctx, p.planned, diags)
+		resp.Plan.Raw = block.Encode(ctx, r, p.planned, diags)
 	}
 }
 
@@ -124,7 +139,7 @@ func (p *credentialPlan) planPlace(ctx context.Context, c *stored.Change, note *
 		note.Successor = ledger.Successor{Warning: replacementWarning}
 	}
 	if source, copies := p.takeoverSource(ctx, c); copies {
-		c.Use(ctx, source.Whole(), ledger.Copies, []string{cmp.Or(source.Key, p.planned.kind.secretKey)})
+		c.Use(ctx, source.Whole(), ledger.Copies, []string{cmp.Or(source.Key, p.planned.kind.SecretKey)})
 	}
 	switch {
 	case c.Kind != ownership.Move:
@@ -147,7 +162,7 @@ func (p *credentialPlan) takeoverSource(ctx context.Context, c *stored.Change) (
 	if err != nil || !c.PlaceKnown() || p.prior.takingOver {
 		return source, false
 	}
-	return source, p.isEmpty(ctx, c.Wanted.Ref, []string{p.planned.kind.secretKey})
+	return source, p.isEmpty(ctx, c.Wanted.Ref, []string{p.planned.kind.SecretKey})
 }
 
 // isEmpty reports whether the keys are known to have no value.
@@ -165,11 +180,11 @@ func (p credentialPlan) useAccount(b credentialBlock, use ledger.Use) {
 	if b.name() == "" {
 		return
 	}
-	switch clash, _ := p.run.Ledger.NotePlanned(b.claimName(), use); clash {
+	switch clash, _ := p.run.Ledger.NotePlanned(rotation.LedgerName(b.name()), use); clash {
 	case ledger.Race:
-		block.ReportAt(p.diags, path.Empty(), "plan the change", ledger.RaceError(b.claimName(), credentialType))
+		block.ReportAt(p.diags, path.Empty(), "plan the change", ledger.RaceError(rotation.LedgerName(b.name()), credentialType))
 	case ledger.BothManage:
-		p.warnf("account", "Two resources manage the same account", bothManageWarning, b.claimName())
+		p.warnf("account", "Two resources manage the same account", bothManageWarning, rotation.LedgerName(b.name()))
 	}
 }
 
@@ -201,10 +216,39 @@ func (p *credentialPlan) planResults(steps rotation.Steps, settled, writes bool)
 func (b credentialBlock) nextUsername() types.String {
 	switch {
 	case b.block.IsUnknown():
-	case b.kind.idKey != usernameKey:
+	case b.kind.Format != loginFormat:
 		return types.StringNull()
 	case b.kind.idIsAccount:
 		return b.Account
 	}
 	return types.StringUnknown()
+}
+
+// preview warns of what the apply will do to an account that no refresh has looked at.
+func (r *credentialResource) preview(ctx context.Context, p credentialPlan) {
+	planned, prior, explain := p.planned, p.prior, p.planned.explainer(p.prior, p.diags)
+	switch {
+	case prior.kind != nil && planned.name() != "" && planned.name() != prior.name():
+		explain.NewAccount()
+	case prior.kind != nil:
+		return // an argument is unknown
+	case prior.takingOver:
+		explain.AdviseOnTakeover()
+		if key := prior.sourceKey; key != "" && key != planned.kind.SecretKey && planned.Fields.Elements()[key] == nil {
+			p.warnf("fields", "The old key will not be updated", oldKeyWarning, planned.kind.SecretKey, key)
+		}
+	}
+	server, _ := planned.block.ToTerraformValue(ctx)
+	if !planned.Location.Known() || planned.name() == "" ||
+		!server.IsFullyKnown() || planned.InitialValueFrom.IsUnknown() || planned.Verify.IsUnknown() {
+		return
+	}
+	from := prior
+	if prior.arrival() == rotation.Created {
+		from = takePredecessor(r.Run, planned, refreshed)
+		from.Record = rotation.Record{Holder: from.Record.Holder} // which is all that the apply gets of a tainted resource's
+	}
+	change := r.change(ctx, &planned, from, p.diags)
+	explain.Preview(ctx, r.rotation(ctx, change, planned, from, p.diags), planned.request(from), planned.record(from),
+		prior.arrival(), block.IsSet(planned.InitialValueFrom))
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -26,21 +25,15 @@ const credentialType = "secrets_credential"
 type credentialResource struct {
 	block.Managed
 	block.Definition
-	kinds []credentialKind
 }
 
-var (
-	allKinds   = sync.OnceValue(credentialKinds)
-	definition = block.Define(credentialType, func() schema.Schema { return credentialSchema(allKinds()) })
-)
+var definition = block.Define(credentialType, credentialSchema)
 
-func newCredentialResource() block.Resource {
-	return &credentialResource{Definition: definition, kinds: allKinds()}
-}
+func newCredentialResource() block.Resource { return &credentialResource{Definition: definition} }
 
-func credentialSchema(kinds []credentialKind) schema.Schema {
+func credentialSchema() schema.Schema {
 	blocks := map[string]schema.Block{}
-	for _, kind := range kinds {
+	for _, kind := range credentialKinds {
 		blocks[kind.block] = kind.schema()
 	}
 	attributes := stored.Attributes()
@@ -64,7 +57,7 @@ func credentialSchema(kinds []credentialKind) schema.Schema {
 	}
 	maps.Copy(attributes, block.PasswordRecipeAttributes())
 	maps.Copy(attributes, credentialAttributes())
-	attributes["fields"] = stored.FieldsAttribute(vocabularyOf(kinds...))
+	attributes["fields"] = stored.FieldsAttribute(vocabularyOf(credentialKinds...))
 	return schema.Schema{
 		MarkdownDescription: "Rotates the password of a PostgreSQL role or a MySQL account, or the access key of an AWS IAM user, with " +
 			"no failed login. It publishes the current credential in a secret store, and keeps the previous one working for `overlap`. " +
@@ -150,9 +143,9 @@ func credentialAttributes() map[string]schema.Attribute {
 }
 
 // vocabularyOf gives fields the keys that the kinds publish.
-func vocabularyOf(kinds ...credentialKind) (vocabulary generate.Vocabulary) {
+func vocabularyOf(kinds ...*credentialKind) (vocabulary generate.Vocabulary) {
 	for _, kind := range kinds {
-		for _, key := range kind.keys() {
+		for _, key := range kind.Keys() {
 			if !slices.Contains(vocabulary.Names, key) {
 				vocabulary.Names = append(vocabulary.Names, key)
 			}
@@ -173,17 +166,17 @@ func (r *credentialResource) ValidateConfig(
 			"overlap is longer than rotate_after. An account has room for two credentials, so the previous one must end "+
 				"before the next is made. Shorten overlap, or lengthen rotate_after."))
 	}
-	if !r.validateOneBlock(config, diags) {
+	if !config.validateOneBlock(diags) {
 		return
 	}
 	kind := config.kind
 	if block.IsSet(config.Account) {
 		block.ReportAt(diags, path.Root("account"), "accept the argument", kind.checkAccount(config.Account.ValueString()))
 	}
-	stored.ValidateFields(config.Fields, vocabularyOf(*kind), kind.keys(), diags)
+	stored.ValidateFields(config.Fields, vocabularyOf(kind), kind.Keys(), diags)
 	config.ValidateFieldNames(config.Fields, diags)
 	if !kind.serverMakesSecret {
-		config.ValidateBcryptFields(config.Fields, vocabularyOf(*kind), diags)
+		config.ValidateBcryptFields(config.Fields, vocabularyOf(kind), diags)
 	} else if set := config.ArgumentsSet(); len(set) > 0 {
 		block.Report(diags, path.Root(set[0]), "accept the argument", secret.Errorf(secret.Invalid,
 			"With %s the server makes the secret, so arguments that shape a password do not apply. Remove %s.", kind.block, strings.Join(set, ", ")))
@@ -191,16 +184,16 @@ func (r *credentialResource) ValidateConfig(
 }
 
 // validateOneBlock reports whether the kind is known.
-func (r *credentialResource) validateOneBlock(config credentialBlock, diags *diag.Diagnostics) bool {
+func (b credentialBlock) validateOneBlock(diags *diag.Diagnostics) bool {
 	var names []string
 	present := 0
-	for _, kind := range r.kinds {
+	for _, kind := range credentialKinds {
 		names = append(names, kind.block)
-		if block := config.blocks[kind.block]; block.IsKnown() && !block.IsNull() {
+		if block.IsSet(*kind.in(&b.kindBlocks)) {
 			present++
 		}
 	}
-	if present > 1 || config.kind == nil {
+	if present > 1 || b.kind == nil {
 		block.Report(diags, path.Empty(), "accept the configuration", secret.Errorf(secret.Invalid,
 			"Give exactly one of these blocks, to say what kind of account it is: %s.", strings.Join(names, ", ")))
 	}

@@ -2,7 +2,6 @@ package credential
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -34,18 +33,17 @@ func (r *credentialResource) ImportState(ctx context.Context, req resource.Impor
 	}
 }
 
-// Move takes over a secrets_password, or a credential that another provider keeps in state.
+var (
+	movedPassword  = block.MovedSource{Provider: "secrets", ResourceType: "secrets_password"}
+	movedAccessKey = block.MovedSource{Provider: "aws", ResourceType: "aws_iam_access_key", Attribute: "secret"}
+)
+
+// Move takes over a secrets_password, or an access key that hashicorp/aws keeps in state.
 func (r *credentialResource) Move(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-	takes := []block.MovedSource{{Provider: "secrets", ResourceType: "secrets_password"}}
-	outOfState := map[block.MovedSource]movedCredential{}
-	for _, kind := range r.kinds {
-		for _, moved := range kind.movedFrom {
-			takes, outOfState[moved.MovedSource] = append(takes, moved.MovedSource), moved
-		}
-	}
+	takes := []block.MovedSource{movedPassword, movedAccessKey}
 	source, accepted := block.AcceptMove(req, resp, credentialType, takes, "To keep its credential, put that in the store and import it.")
-	if moved, found := outOfState[source]; found {
-		r.moveOutOfState(ctx, moved, req, resp)
+	if source == movedAccessKey {
+		r.moveAccessKey(ctx, req, resp)
 	} else if accepted {
 		r.movePassword(ctx, req, resp)
 	}
@@ -67,23 +65,21 @@ func (r *credentialResource) movePassword(ctx context.Context, req resource.Move
 	}
 }
 
-// moveOutOfState leaves the credential in state, with its ID in username, until the
+// moveAccessKey leaves the credential in state, with its ID in username, until the
 // update that follows has stored it. During a move the provider is not configured.
-func (r *credentialResource) moveOutOfState(
-	ctx context.Context, source movedCredential, req resource.MoveStateRequest, resp *resource.MoveStateResponse,
-) {
+func (r *credentialResource) moveAccessKey(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 	attributes := block.MovedAttributes(req)
 	text := func(attribute string) types.String {
 		value, _ := attributes[attribute].(string)
 		return block.OptionalString(value)
 	}
-	state := credentialModel{
-		Account: text(source.accountAttribute), Username: text(source.idAttribute), MovedSecret: text(source.Attribute),
-	}
-	state.ChangedAt = text(source.madeAtAttribute)
+	state := credentialModel{Account: text("user"), Username: text("id"), MovedSecret: text(movedAccessKey.Attribute)}
+	state.ChangedAt = text("create_date")
 	if state.MovedSecret.IsNull() {
-		resp.Diagnostics.AddError("No credential to move", fmt.Sprintf(
-			"The %s has no %s in state. %s", source.ResourceType, source.Attribute, source.noSecret))
+		resp.Diagnostics.AddError("No credential to move", "The aws_iam_access_key has no secret in state. "+
+			"That happens if the key was made with pgp_key, or was imported. To keep the key, write its access_key_id and "+
+			"secret_access_key to the store, and import that secret. To replace the key instead, change the moved block to a removed "+
+			"block with destroy = false. The apply then publishes a new key, and the old one works for overlap.")
 		return
 	}
 	resp.TargetState.Raw = block.Encode(ctx, r, state, &resp.Diagnostics)
