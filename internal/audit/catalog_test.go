@@ -79,14 +79,20 @@ func TestTheFixFitsTheAttribute(t *testing.T) {
 	inModule := func(module, instance string) string {
 		return strings.Replace(instanceState("random_password", instance), `"mode"`, `"module": `+toJSON(module)+`, "mode"`, 1)
 	}
+	const annotated = `{"data": {"a": "b"}, "metadata": [{"annotations": {"owner": "shop"}}]}`
 	for name, c := range map[string]struct{ file, want, not string }{
-		"a map's twin":                    {attributeState("kubernetes_secret", `{"data": {"a": "b"}}`), "data_wo_revision", "migrate"},
-		"a twin that keeps the old value": {attributeState("kubernetes_secret_v1", `{"data": {"a": "b"}}`), "-replace", "migrate"},
-		"a twin that replaces":            {attributeState("google_compute_vpn_tunnel", `{"shared_secret": "b"}`), "replaces the resource", "migrate"},
-		"a KV resource":                   {attributeState("vault_generic_secret", `{"data_json": "b"}`), "add a moved block", "removed"},
-		"a reader of Key Vault":           {asDataSource(attributeState("azurerm_key_vault_secret", `{"value": "b"}`)), `"azure_keyvault"`, ""},
-		"Helm's twin":                     {attributeState("helm_release", `{"set_sensitive": [{"value": "b"}]}`), "set_sensitive with set_wo", "migrate"},
-		"another type":                    {attributeState("aws_elasticache_user", `{"passwords": ["b"]}`), "another type of value", "migrate"},
+		"a map's twin":                    {attributeState("kubernetes_secret", annotated), "data_wo_revision", "migrate"},
+		"a twin that keeps the old value": {attributeState("kubernetes_secret_v1", annotated), "-replace", "migrate"},
+		"a Secret":                        {attributeState("kubernetes_secret_v1", `{"data": {"a": "b"}, "binary_data": {}}`), `store = "kubernetes"`, "exclusive"},
+		"plain text":                      {attributeState("google_secret_manager_secret_version", `{"secret_data": "b"}`), "exclusive = true", "_wo_version"},
+		"a secret that expires": {
+			attributeState("azurerm_key_vault_secret", `{"value": "b", "expiration_date": "2030"}`), "value with value_wo", "moved",
+		},
+		"a twin that replaces":  {attributeState("google_compute_vpn_tunnel", `{"shared_secret": "b"}`), "replaces the resource", "migrate"},
+		"a KV resource":         {attributeState("vault_generic_secret", `{"data_json": "b"}`), "add a moved block", "removed"},
+		"a reader of Key Vault": {asDataSource(attributeState("azurerm_key_vault_secret", `{"value": "b"}`)), `"azure_keyvault"`, ""},
+		"Helm's twin":           {attributeState("helm_release", `{"set_sensitive": [{"value": "b"}]}`), "set_sensitive with set_wo", "migrate"},
+		"another type":          {attributeState("aws_elasticache_user", `{"passwords": ["b"]}`), "another type of value", "migrate"},
 		"a nested twin": {
 			attributeState("vault_database_secret_backend_connection", `{"mysql": [{"password": "b"}]}`),
 			"in the mysql block", "",

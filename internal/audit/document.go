@@ -121,6 +121,7 @@ func (s *scanner) attributes(i tfdata.Instance, m *marks) {
 	sub := instanceSubject(i.Address)
 	if tfdata.Successors[i.Type].Migrates() {
 		sub.migrateLeaves, sub.unversioned = migrateLeaves(i), !tfdata.HasVersions(i.Type, i)
+		sub.defiesTakeover = tfdata.DefiesTakeover(i)
 	}
 	s.enter(sub)
 	s.store.consider(i.Type, i.Attributes)

@@ -80,8 +80,8 @@ type subject struct {
 	typ tfdata.Type
 	// These two describe an instance of a resource.
 	module, name string
-	// These two are what its state shows migrate.
-	migrateLeaves, unversioned bool
+	// These are what its state shows migrate.
+	migrateLeaves, unversioned, defiesTakeover bool
 
 	// These two are for the remedy, and are set once the whole file is searched. offer names migrate, or is empty.
 	offer string

@@ -19,7 +19,6 @@ const (
 		`Keep the secret in a store with resource "secrets_value", and read it with ephemeral "secrets_value".`
 	fixTerraformData = "terraform_data records its arguments. Give it the secret's ref or wo_version, " +
 		`and give a provisioner the value from ephemeral "secrets_value".`
-	fixKV   = `Replace the resource with resource "secrets_value", with data_wo and on_mismatch = "update", and add a moved block.`
 	fixUUID = `random_uuid always records its result. Make a new secret with resource "secrets_password", ` +
 		`and read it with ephemeral "secrets_value".`
 	fixOwnArgument = "This argument is recorded, so take the secret out of it. Give a secret only to a write-only argument, or by its ref."
@@ -59,7 +58,7 @@ func (c *catalog) literalRemedy(sub subject, r rule, path []string) string {
 	switch {
 	case r == ruleWriteOnly || c.takesEphemeral(sub.typ, path):
 	case sub.typ.Kind == tfdata.Resource:
-		return fixLiteral + c.argumentRemedy(sub.typ, path)
+		return fixLiteral + c.argumentRemedy(sub, path)
 	case sub.typ.Kind == tfdata.Data:
 		return fixLiteral + c.dataSourceRemedy(sub.typ)
 	case sub.typ.Kind == tfdata.Action:
@@ -98,7 +97,7 @@ func (c *catalog) dataSourceRemedy(typ tfdata.Type) string {
 
 // resourceRemedy is for a value that a resource has recorded.
 func (c *catalog) resourceRemedy(sub subject, path []string) string {
-	name, next := sub.typ.Name, tfdata.Successors[sub.typ]
+	name, next := sub.typ.Name, sub.successor(path)
 	twin, hasTwin := c.block(sub.typ).Twin(path...)
 	switch {
 	case next.Role == tfdata.Generates || next.Role == tfdata.Signs:
@@ -108,7 +107,7 @@ func (c *catalog) resourceRemedy(sub subject, path []string) string {
 	case name == "random_uuid":
 		return fixUUID
 	case next.Role == tfdata.Stores:
-		return fixKV + sub.offer
+		return takeoverRemedy(next) + sub.offer
 	case next.Role == tfdata.Borrows:
 		return fmt.Sprintf("Replace the resource with ephemeral %q, "+
 			"and drop it from state with a `removed` block that has `destroy = false`.", next.NewType)
@@ -126,13 +125,14 @@ func (c *catalog) resourceRemedy(sub subject, path []string) string {
 		}
 		return text + "Or turn the credential off if nothing uses it, or make it outside Terraform."
 	}
-	return c.argumentRemedy(sub.typ, path)
+	return c.argumentRemedy(sub, path)
 }
 
 // argumentRemedy says how else a resource can be given a secret. It does not point to migrate, which moves no literal.
-func (c *catalog) argumentRemedy(typ tfdata.Type, path []string) string {
+func (c *catalog) argumentRemedy(sub subject, path []string) string {
+	typ := sub.typ
 	twin, hasTwin := c.block(typ).Twin(path...)
-	switch next := tfdata.Successors[typ]; {
+	switch next := sub.successor(path); {
 	case typ.Name == hostedType:
 		return hostedRemedy(path)
 	case isOwnType(typ.Name):
@@ -142,7 +142,7 @@ func (c *catalog) argumentRemedy(typ tfdata.Type, path []string) string {
 	case typ.Name == "terraform_data":
 		return fixTerraformData
 	case next.Role == tfdata.Stores:
-		return fixKV
+		return takeoverRemedy(next)
 	case next.Role == tfdata.Signs:
 		return fmt.Sprintf("Keep the key in a store, replace the resource with resource %q, and add a moved block. %s",
 			next.NewType, next.Advice)

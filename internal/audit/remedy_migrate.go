@@ -37,7 +37,7 @@ func (f flow) moves() bool { return f.hasSource && !f.blocked && !(f.inTwin && f
 func (c *catalog) offerMigrate(hits []*hit) {
 	flows := map[[2]string]flow{}
 	for _, h := range hits {
-		role := tfdata.Successors[h.subject.typ].Role
+		role := h.subject.successor(names(h.path)).Role
 		for _, secret := range h.secrets {
 			f := flows[[2]string{h.file, secret}]
 			switch h.subject.kind {
@@ -59,7 +59,7 @@ func (c *catalog) offerMigrate(hits []*hit) {
 		case !c.migrateChanges(h) || anyFlow(func(f flow) bool { return f.hasSource && !f.moves() }):
 		case anyFlow(func(f flow) bool { return f.hasSource && f.inOutput }):
 			h.subject.offer = migrateDropsOutputs
-		case anyFlow(flow.moves) || tfdata.Successors[h.subject.typ].Role == tfdata.Stores:
+		case anyFlow(flow.moves) || h.subject.successor(names(h.path)).Role == tfdata.Stores:
 			h.subject.offer = migrateCan
 		}
 	}
@@ -67,7 +67,7 @@ func (c *catalog) offerMigrate(hits []*hit) {
 
 // migrateChanges reports whether migrate can change the block that has a hit, or switch the argument to its twin.
 func (c *catalog) migrateChanges(h *hit) bool {
-	if next, has := tfdata.Successors[h.subject.typ]; has {
+	if next := h.subject.successor(names(h.path)); next.Role != 0 {
 		return next.Migrates() && !h.subject.migrateLeaves
 	}
 	twin, has := c.block(h.subject.typ).Twin(names(h.path)...)

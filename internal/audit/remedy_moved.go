@@ -8,6 +8,28 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
+// successor is zero where a takeover would not get the secret at a path out of state.
+func (sub subject) successor(path []string) tfdata.Successor {
+	next := tfdata.Successors[sub.typ]
+	if next.Role == tfdata.Stores && (sub.defiesTakeover || len(path) > 0 && !oneOf(path[0], next.DataArgument(), "data")) {
+		return tfdata.Successor{}
+	}
+	return next
+}
+
+// takeoverRemedy is for a resource that writes a secret to one of our stores.
+func takeoverRemedy(next tfdata.Successor) string {
+	store, text := "", ""
+	if next.Store != secret.Vault {
+		store = fmt.Sprintf("store = %q, ", next.Store)
+	}
+	if next.Text {
+		text = " For plain text, also set exclusive = true."
+	}
+	return fmt.Sprintf(`Replace the resource with resource %q, with %sdata_wo and on_mismatch = "update", and add a moved block.%s`,
+		next.NewType, store, text)
+}
+
 // movedRemedy spells out the moved block by which a resource of this provider takes over.
 func movedRemedy(sub subject, next tfdata.Successor) string {
 	intro, where, body := "Keep the secret and move it into a store.", "the configuration", pathLines(sub)

@@ -104,7 +104,11 @@ func TestMigrateIsOfferedOnlyForWhatItWouldMove(t *testing.T) {
 		"inside a longer text": {
 			stackOf("random_password.a", generated, "t.a", object{"url": "amqp://shop:" + password + "@mq"}), "[no no]",
 		},
-		"an unsafe twin":    {stackOf("random_password.a", generated, "kubernetes_secret.a", object{"data": given}), "[no no]"},
+		"an unsafe twin": {
+			stackOf("random_password.a", generated, "kubernetes_secret.a", object{"data": given, "immutable": true}), "[no no]",
+		},
+		"a takeover":        {stackOf("random_password.a", generated, "kubernetes_secret.a", object{"data": given}), "[yes yes]"},
+		"a parameter":       {stackOf("aws_ssm_parameter.a", object{"type": "SecureString", "value": password}), "[yes]"},
 		"an output":         {stackOf("output.a", password, "random_password.a", generated), "[no --drop-outputs]"},
 		"a KV resource":     {stackOf("vault_kv_secret_v2.a", kv), "[yes]"},
 		"KV version 1":      {stackOf("data.vault_kv_secret.a", object{"data": given}, "aws_db_instance.a", given), "[no no]"},

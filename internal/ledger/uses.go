@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"slices"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -95,6 +96,18 @@ func (l *Ledger) Planned(name string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.planned[name]) > 0
+}
+
+// Taken reports whether an earlier resource of this run has a key of the named secret: it has planned to, or has claimed it.
+func (l *Ledger) Taken(ctx context.Context, name, key string) bool {
+	lock, err := l.Lock(ctx, name)
+	if err != nil {
+		return false
+	}
+	defer lock.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return lock.Claimed(key) || slices.Contains(l.planned[name][key], Overwrites)
 }
 
 func (p plannedUses) overlapping(key string) []Use {

@@ -65,19 +65,23 @@ func (s stack) initialize() {
 	s.WriteFile(".terraform.lock.hcl", lock)
 }
 
-// applyInPlace applies a plan that only updates, and starts the leak check afresh: the plan and the backup hold the old state.
+// forgotten is what the CLIs say of a removed block.
+var forgotten = regexp.MustCompile(`Warning: (Some objects will no longer be managed|Resource will be removed from the state)`)
+
+// applyInPlace applies a plan that only updates and forgets,
+// and starts the leak check afresh: the plan and the backup hold the old state.
 func (s stack) applyInPlace() {
 	s.t.Helper()
 	plan := s.Plan()
 	for address, action := range plan.Actions {
-		if action != "update" {
+		if action != "update" && action != "forget" {
 			s.t.Fatalf("the plan would %s %s:\n%s", action, address, plan.Output())
 		}
 	}
 	const kept = "Warning: The move keeps the value"
 	plan.Want(kept)
 	for _, text := range []string{plan.Text(), s.Run("apply", plan.File).Text()} {
-		if strings.Count(text, "Warning:") != strings.Count(text, kept) {
+		if strings.Count(text, "Warning:") != strings.Count(text, kept)+len(forgotten.FindAllString(text, -1)) {
 			s.t.Fatalf("there is another warning than that the values are kept:\n%s", text)
 		}
 	}

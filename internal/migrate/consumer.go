@@ -24,11 +24,10 @@ func (m *migration) consumerSink(s *site) *sink {
 	}
 	twin, hasTwin := schema.Twin(s.path...)
 	proof := tfdata.ProofOf(b.Labels[0], twin)
-	switch {
-	case c != nil && c.Role == tfdata.Stores && s == c.data():
-		if len(c.problems) == 0 {
-			return &sink{kind: kvData, site: s}
-		}
+	switch isStored := c != nil && c.Role == tfdata.Stores && s == c.data(); {
+	case isStored && len(c.problems) == 0:
+		return &sink{kind: kvData, site: s}
+	case isStored && !proof.Proven():
 		return &sink{site: s, remark: c.problems[0].after("It reaches %s, which cannot become a secrets_value.", b.address)}
 	case c != nil && c.Role == tfdata.Signs && s.Attribute == c.keyArgument() && len(c.problems) > 0:
 		return &sink{site: s, remark: c.problems[0].after("It is the key of %s, which cannot move.", b.address)}

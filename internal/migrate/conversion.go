@@ -30,6 +30,10 @@ type conversion struct {
 	newName string // of the resource, or of a data source's secrets_metadata, if it needs one
 	reader  string // the name of the ephemeral block, if it needs one
 	segment string // its part of the path
+
+	residence *residence    // of a generator that has a home
+	residents []*conversion // of a home
+	dissolves bool          // whether they have all of its secret
 }
 
 const byHand = "Move the block by hand, as the migrating guide shows."
@@ -65,6 +69,7 @@ func (m *migration) findConversions() {
 		}
 	}
 	m.checkImports()
+	m.checkTakeovers()
 	providers := m.config.checkProviders(m.check)
 	for _, c := range m.conversions {
 		if c.ByHand != "" {
@@ -108,12 +113,13 @@ func (m *migration) conversionOf(b *block) *conversion {
 	if b.Type != "resource" && b.Type != "data" {
 		return nil
 	}
-	if c := m.takeoverOf(b); c != nil {
-		return c
-	}
 	c := &conversion{block: b, Successor: tfdata.Successors[b.typ()], instances: m.state.of(b)}
 	isSecure := func(i instance) bool { return !tfdata.IsPlainParameter(b.typ(), i.Instance) }
-	if !isConverted(c.Successor) || c.Store == "aws_ssm" && !c.any(isSecure) {
+	switch {
+	case !isConverted(c.Successor), c.Role == tfdata.Stores && c.data() == nil:
+		return nil
+	case c.Store == "aws_ssm" && c.Role == tfdata.Reads && !c.any(isSecure),
+		c.Store == "aws_ssm" && c.Role == tfdata.Stores && literalString(b.argument("type")) != "SecureString":
 		return nil
 	}
 	return c
@@ -138,9 +144,6 @@ func (c *conversion) checkArguments() {
 	}
 	if c.Location != nil {
 		c.checkLocation()
-	}
-	if c.Role == tfdata.Stores && c.data() == nil {
-		c.refuse(c.place(), "It has no data_json.")
 	}
 	if c.Role == tfdata.Signs && c.keyArgument() == nil {
 		c.refuse(c.place(), "It has no private key.")
@@ -187,7 +190,7 @@ func (c *conversion) checkState(known *state) {
 func (c *conversion) checkReference(r *reference) (readsSecret bool, problem *remark) {
 	at := placeOf(r.head)
 	switch {
-	case r.site.onlyOrders():
+	case r.site.onlyOrders(), r.readsBack() != nil:
 		return false, nil
 	case c.Role == tfdata.Input:
 		return true, nil

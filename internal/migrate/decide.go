@@ -56,8 +56,7 @@ func (m *migration) decide() {
 }
 
 func (c *conversion) isFedBySource() bool {
-	data := c.data()
-	return data != nil && data.value().readsAny(func(n *flowNode) bool { return n.carries || n.stays })
+	return c.data().value().readsAny(func(n *flowNode) bool { return n.carries || n.stays })
 }
 
 func (n *flowNode) isEphemeralAlready() bool {

@@ -132,37 +132,3 @@ func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 	e.WantEmptyPlan()
 	e.wantChanged("default", before["default"])
 }
-
-func TestAccASecretAndAParameterAreTakenOverWhereTheyAre(t *testing.T) {
-	t.Parallel()
-	acctest.RequireAWSProvider(t)
-	acctest.RequireHelmProviders(t)
-	vault, moto, cluster, name := acctest.SharedVault(t), acctest.NewMoto(t), acctest.NewKubernetes(t), acctest.Unique("shop")
-	kv := vault.KV(t, 2)
-	s := newStack(t, "stored", strings.NewReplacer("UNIQUE", name, "NAMESPACE", cluster.Namespace),
-		vault.Env(), moto.Env(), cluster.Env(), acctest.Env{"KUBE_CONFIG_PATH": cluster.Env()["KUBECONFIG"]})
-	acctest.NotSecret(t, "db1.example.com", "db2.example.com", "5432")
-	s.Setenv("TF_LOG", "").Run("apply")
-	uid := func() any { return cluster.Object("app")["metadata"].(map[string]any)["uid"] }
-	first, before, parameter := uid(), cluster.Get("app"), moto.Parameter("/"+name+"/app")
-
-	s.migrate(0, "--prefix", kv.Path("shop"), "--write")
-	s.applyInPlace()
-	if !maps.Equal(cluster.Get("app"), before) || moto.Parameter("/"+name+"/app") != parameter || len(moto.Requests("PutParameter")) != 1 {
-		t.Fatal("the takeover wrote")
-	}
-	s.command(0, "audit", "terraform.tfstate")
-
-	s.Var("host", "db2.example.com").Var("rotation", "2").Apply()
-	password, after := kv.String("shop/db", "password"), cluster.Get("app")
-	var stored map[string]any
-	if err := json.Unmarshal([]byte(moto.Parameter("/"+name+"/app")), &stored); err != nil {
-		t.Fatal(err)
-	}
-	if want := map[string]any{"password": password, "host": "db2.example.com"}; !maps.Equal(stored, want) || password == before["password"] {
-		t.Errorf("after an edit and a rotation, the parameter is %v", stored)
-	}
-	if want := map[string]any{"password": password, "host": "db2.example.com", "port": "5432"}; !maps.Equal(after, want) || uid() != first {
-		t.Errorf("after an edit and a rotation, the Secret is %v, or was made anew", after)
-	}
-}

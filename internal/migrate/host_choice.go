@@ -91,12 +91,17 @@ func (m *migration) reviseHosts() (again bool) {
 	}
 	for _, module := range m.config.modules {
 		for _, b := range module.blocks {
-			if m.mayHost(b) && !isConverted(tfdata.Successors[b.typ()]) && m.hasOwnSecret(b) {
+			if m.mayHost(b) && mayNeedHost(tfdata.Successors[b.typ()]) && m.hasOwnSecret(b) {
 				want(b)
 			}
 		}
 	}
 	return again
+}
+
+// mayNeedHost is true of a type with no successor, and of one that only some of its blocks can have.
+func mayNeedHost(next tfdata.Successor) bool {
+	return !isConverted(next) || next.Role == tfdata.Stores && next.Store != "vault"
 }
 
 // hasOwnSecret reports whether a block records a secret that no source gives it, such as one that its API generates.

@@ -22,6 +22,11 @@ func joinLocation(store string, folder, name *site) string {
 	return templatePart(folder) + "/" + templatePart(name)
 }
 
+// joinedLocation is the block's path as a string.
+func (c *conversion) joinedLocation() string {
+	return `"` + joinLocation(c.Store, c.site(c.Location.Folder), c.site(c.Location.Name)) + `"`
+}
+
 // templatePart writes an argument's value for use between quotation marks.
 func templatePart(s *site) string {
 	text := s.edited(s.Expr)
@@ -40,7 +45,7 @@ func lastSegment(s *site) string {
 	return "${basename(" + s.edited(s.Expr) + ")}"
 }
 
-// checkLocation refuses a block whose two arguments cannot be joined.
+// checkLocation refuses a block whose two arguments cannot be joined, or whose nested blocks have more than can be carried over.
 func (c *conversion) checkLocation() {
 	l := c.Location
 	for _, name := range []string{l.Folder, l.Name} {
@@ -48,7 +53,7 @@ func (c *conversion) checkLocation() {
 		if s == nil && name == l.Folder && l.FolderIsOptional {
 			continue
 		}
-		if s == nil || s.parent.Type == "content" || strings.Contains(c.file.source(s.Expr.Range()), "<<") {
+		if s == nil || s.parent.Type == "content" || s.hasHeredoc() {
 			c.refuse(c.place(), "Its %s is missing, or is in a heredoc or a dynamic block, so it cannot be part of a path. "+
 				"Write it as a plain argument, and run migrate again.", name)
 			return
@@ -58,10 +63,16 @@ func (c *conversion) checkLocation() {
 				"Give the variable another default, or none, and run migrate again.", name)
 		}
 	}
-	if i := slices.IndexFunc(c.sites, func(s *site) bool { return s.path[0] == "metadata" && !s.is(l.Folder, l.Name) }); i >= 0 {
+	isLost := func(s *site) bool {
+		return len(s.path) > 1 && renamed(c.Arguments, s.path[0]) != "" && !s.is(l.Folder, l.Name) && (c.setting(s) == "" || s.hasHeredoc())
+	}
+	if i := slices.IndexFunc(c.sites, isLost); i >= 0 {
 		c.refuse(c.sites[i].place(), "It sets %s, which migrate cannot carry over to %s. %s", c.sites[i].Name, c.NewType, byHand)
 	}
 }
+
+// hasHeredoc is true of an argument that may not mean the same when it is indented anew.
+func (s *site) hasHeredoc() bool { return strings.Contains(s.block.file.source(s.Expr.Range()), "<<") }
 
 func (s *site) readsNullDefault() bool {
 	return slices.ContainsFunc(s.references, func(r *reference) bool {
@@ -73,7 +84,7 @@ func (s *site) readsNullDefault() bool {
 // rewriteLocation puts a path in the place of the two arguments.
 func (c *conversion) rewriteLocation() {
 	folder, name := c.site(c.Location.Folder), c.site(c.Location.Name)
-	path := `"` + joinLocation(c.Store, folder, name) + `"`
+	path := c.joinedLocation()
 	if name.parent != c.Block {
 		c.file.replace(name.parent.Range(), "path = "+path)
 		return

@@ -12,7 +12,7 @@
 //	          reading.go, validity.go and provider_checks.go, and decide.go and alone.go pick what moves
 //	host      host_choice.go repeats those steps until it knows what --host needs, and host.go,
 //	          host_provider.go, provider_name.go and object.go check and write that
-//	edit      rewrite.go, takeover.go, version.go, path.go and provider_edits.go, by means of edit.go
+//	edit      rewrite.go, takeover.go, home.go, version.go, path.go and provider_edits.go, by means of edit.go
 //	report    remaining.go and report.go
 //	write     write.go
 //

@@ -155,6 +155,14 @@ func (m *migration) instancePath(i instance, segment string) string {
 	return m.paths.start + strings.Join(parts, m.paths.separator)
 }
 
+// placeArguments gives the arguments that say where a generator keeps its value.
+func (m *migration) placeArguments(c *conversion) []string {
+	if c.residence != nil {
+		return c.moveIn()
+	}
+	return append(storeArgument(m.store), "path = "+m.pathOf(c))
+}
+
 // pathOf picks the generator's own part of the path, and gives its path argument. It avoids the
 // secrets that the stack has already, since a KV resource would write over ours.
 func (m *migration) pathOf(c *conversion) string {

@@ -7,26 +7,40 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// Stacks often read a password back from the Secrets Manager version that they gave it to. That is null after the
-// switch to the twin, and the version cannot be hosted. So such a reference goes to what the version was given.
+// Stacks often read a password back from the resource that stores it. After a takeover or a switch to the twin,
+// that resource no longer has it. So such a reference goes to what the resource was given.
 
 const secretVersionPrefix = "aws_secretsmanager_secret_version."
 
-// resolveReadBack has a reference read what the version's secret_string does, if that is one name.
+// storing gives the resource that a reference names, if that writes text to a store.
+func (r *reference) storing() *conversion {
+	if b := r.site.block.module.byAddress[r.target]; b != nil && b.conversion != nil && b.conversion.Text {
+		return b.conversion
+	}
+	return nil
+}
+
+// readsBack gives the argument whose value a reference reads back, if that is one name.
+func (r *reference) readsBack() *site {
+	c := r.storing()
+	if c == nil || c.repetition() != "" || c.block == r.site.block || r.site.onlyOrders() || r.site.triggersReplacement() ||
+		len(r.attributes) != 1 || r.attributes[0].name != c.DataArgument() || !r.attributes[0].direct {
+		return nil
+	}
+	given := c.data()
+	if _, isName := given.Expr.(*hclsyntax.ScopeTraversalExpr); !isName || len(given.references) != 1 {
+		return nil
+	}
+	if first := given.references[0]; first.repetition() != "" || strings.HasPrefix(first.target, "module.") || first.storing() != nil {
+		return nil
+	}
+	return given
+}
+
+// resolveReadBack has a reference read what that argument does.
 func (r *reference) resolveReadBack() {
-	b := r.site.block.module.byAddress[r.target]
-	if b == nil || !strings.HasPrefix(r.target, secretVersionPrefix) || b.repetition() != "" || b == r.site.block || r.site.onlyOrders() ||
-		len(r.attributes) != 1 || r.attributes[0].name != "secret_string" || !r.attributes[0].direct || r.site.triggersReplacement() {
-		return
-	}
-	given := b.site("secret_string")
-	if given == nil || len(given.references) != 1 {
-		return
-	}
-	_, isName := given.Expr.(*hclsyntax.ScopeTraversalExpr)
-	if first := given.references[0]; isName && first.repetition() == "" && !strings.HasPrefix(first.target, "module.") &&
-		!strings.HasPrefix(first.target, secretVersionPrefix) {
-		r.from, r.given = first.from, given
+	if r.given = r.readsBack(); r.given != nil {
+		r.from = r.given.references[0].from
 	}
 }
 
@@ -34,10 +48,15 @@ func (r *reference) resolveReadBack() {
 func (m *migration) rewriteReadBacks() {
 	for s := range m.sites {
 		for _, r := range s.references {
-			if r.given != nil && r.readsAny(carries) && !m.isRootOutput(s) {
-				r.edits = []edit{replacing(hcl.RangeBetween(r.head, r.attributes[0].at), r.given.edited(r.given.Expr))}
-				s.block.file.edits = append(s.block.file.edits, r.edits...)
+			if r.given == nil || r.readsAny(carries) && m.isRootOutput(s) || !r.readsAny(carries) && !r.storing().moves {
+				continue
 			}
+			text := r.given.edited(r.given.Expr)
+			if !r.readsAny(carries) {
+				text = "tostring(" + text + ")"
+			}
+			r.edits = []edit{replacing(hcl.RangeBetween(r.head, r.attributes[0].at), text)}
+			s.block.file.edits = append(s.block.file.edits, r.edits...)
 		}
 	}
 }

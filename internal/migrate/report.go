@@ -53,7 +53,7 @@ func (m *migration) describe(r *result) {
 		switch {
 		case c.moves:
 			r.moved = append(r.moved, entry{address: c.address, at: c.place(), details: []*remark{{text: m.destination(c)}}})
-		case c.isSource(), c.Role == tfdata.Stores && len(c.problems) > 0 && c.data() != nil && !c.isFedBySource():
+		case c.isSource(), c.Role == tfdata.Stores && len(c.problems) > 0 && !c.isFedBySource():
 			r.left = append(r.left, entry{address: c.address, at: c.place(), details: sorted(c.problems)})
 			r.leaks = r.leaks || len(c.instances) > 0 || m.state.empty
 		}
@@ -106,7 +106,9 @@ func (m *migration) destination(c *conversion) string {
 	if c.Type == "data" && c.newName != "" && c.reader != "" {
 		text += " and " + c.readerAddress()
 	}
-	if c.Role == tfdata.Generates && len(c.instances) > 0 {
+	if c.residence != nil {
+		text += ", in the secret that " + c.residence.home.address + " wrote"
+	} else if c.Role == tfdata.Generates && len(c.instances) > 0 {
 		var paths []string
 		for _, i := range c.instances[:min(len(c.instances), pathsShown)] {
 			paths = append(paths, m.instancePath(i, c.segment))
@@ -194,7 +196,7 @@ func (b *block) mayHold(test func(*block) bool) (found bool) {
 }
 
 func (m *migration) noteWorkspaces() {
-	generates := func(c *conversion) bool { return c.moves && c.Role == tfdata.Generates }
+	generates := func(c *conversion) bool { return c.moves && c.Role == tfdata.Generates && c.residence == nil }
 	if m.paths.addsWorkspace && slices.ContainsFunc(m.conversions, generates) {
 		m.note(place{}, "The new paths have the workspace in them, so that no two workspaces share a secret. "+
 			"To choose its place, put %s in --prefix. Only the current workspace's state was checked.", workspaceInPath)

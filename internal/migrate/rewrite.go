@@ -13,11 +13,14 @@ import (
 // rewrite makes the edits for all that moves. References come first, since other edits copy their text.
 func (m *migration) rewrite() {
 	moving := slices.DeleteFunc(slices.Clone(m.conversions), func(c *conversion) bool { return !c.moves || c.Role == tfdata.Input })
+	m.findHomes()
 	for _, c := range moving {
 		m.chooseNames(c)
+	}
+	for _, c := range moving {
 		for _, r := range c.module.references[c.address] {
 			switch r.dropped = r.readsAny(carries) && m.isRootOutput(r.site); {
-			case r.dropped:
+			case r.dropped, r.given != nil:
 			case c.isHosted():
 				c.rewriteHostedReference(r)
 			default:
@@ -29,6 +32,8 @@ func (m *migration) rewrite() {
 	for _, c := range moving {
 		if c.module.needsProvider = true; c.isHosted() {
 			m.rewriteHosted(c)
+		} else if c.dissolves {
+			m.dissolve(c)
 		} else {
 			m.rewriteBlock(c)
 		}
@@ -97,6 +102,8 @@ func (c *conversion) readerAddress() string { return c.readerType() + "." + c.re
 func (c *conversion) newAddress() string {
 	switch {
 	case c.onlyEphemeral:
+	case c.dissolves:
+		return c.residents[len(c.residents)-1].newAddress()
 	case c.isHosted():
 		return c.hostedType() + "." + c.newName
 	case c.Role != tfdata.Reads:
@@ -141,7 +148,9 @@ func (m *migration) rewriteBlock(c *conversion) {
 	}
 	f.replace(c.LabelRanges[0], quote(header[0]))
 	f.replace(c.LabelRanges[1], quote(header[1]))
-	c.rewriteArguments()
+	if len(c.residents) == 0 {
+		c.rewriteArguments()
+	}
 
 	if c.Role != tfdata.Reads {
 		f.addBlock(c.Block, "moved", "from = "+c.address, "to = "+c.newAddress())
@@ -155,8 +164,7 @@ func (m *migration) rewriteBlock(c *conversion) {
 	case tfdata.Reads:
 		f.add(c.Block, storeArgument(c.Store)...)
 	case tfdata.Stores:
-		c.rewriteData()
-		f.add(c.Block, append(storeArgument(c.Store), `on_mismatch = "update"`)...)
+		f.add(c.Block, c.rewriteTakeover()...)
 	}
 }
 
@@ -182,7 +190,7 @@ func storeArgument(store string) []string {
 }
 
 func (m *migration) generatorArguments(c *conversion) []string {
-	lines := append(storeArgument(m.store), "path = "+m.pathOf(c))
+	lines := m.placeArguments(c)
 	if c.encoding != "" {
 		lines = append(lines, "encoding = "+quote(c.encoding))
 	}

@@ -99,20 +99,7 @@ func (s *state) add(root *module, i instance) {
 
 // addPath records the secret or the mount that an instance stands for.
 func (s *state) addPath(i instance) {
-	resourceType, path := i.Type.Name, i.text("path")
-	switch resourceType {
-	case "vault_kv_secret_v2":
-		path = i.text("mount") + "/" + i.text("name")
-	case "aws_ssm_parameter", "aws_secretsmanager_secret":
-		path = i.text("name")
-	case "google_secret_manager_secret":
-		path = i.text("secret_id")
-	case "kubernetes_secret", "kubernetes_secret_v1":
-		path = i.text("id")
-	case "azurerm_key_vault_secret":
-		vault := i.text("key_vault_id")
-		path = vault[strings.LastIndexByte(vault, '/')+1:] + "/" + i.text("name")
-	}
+	resourceType, path := i.Type.Name, tfdata.StoredAt(i.Type.Name, i.Attributes)
 	s.paths[strings.Trim(path, "/")] = true
 	isKV := slices.Contains([]string{"kv", "kv-v2", "generic"}, i.text("type"))
 	isEngine := strings.HasPrefix(resourceType, "vault_") && strings.HasSuffix(resourceType, "_secret_backend")

@@ -12,60 +12,66 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
-// A resource that writes a secret to one of our stores becomes a secrets_value of that very secret. That takes
-// an object, so in AWS only a secret that is written as a JSON object is taken over.
+// A resource that writes a secret to one of our stores becomes a secrets_value of that very secret.
 
-var kubernetesSecret = tfdata.Successor{
-	Role: tfdata.Stores, NewType: "secrets_value", Store: "kubernetes", Public: "id>path",
-	Arguments: `metadata data>data_wo type="Opaque" immutable=false`,
-	Location:  &tfdata.Location{Folder: "metadata.namespace", Name: "metadata.name", FolderIsOptional: true},
-}
-
-// takeovers has the successors that depend on how a block is written, which state does not show. Vault's are in tfdata.
-var takeovers = map[string]tfdata.Successor{
-	"kubernetes_secret":    kubernetesSecret,
-	"kubernetes_secret_v1": kubernetesSecret,
-	"aws_secretsmanager_secret_version": {
-		Role: tfdata.Stores, NewType: "secrets_value", Store: "aws_secretsmanager",
-		Arguments: `secret_id>path secret_string>data_wo version_stages=["AWSCURRENT"]`, Public: "secret_id>path",
-	},
-	"aws_ssm_parameter": {
-		Role: tfdata.Stores, NewType: "secrets_value", Store: "aws_ssm",
-		Arguments: `name>path value>data_wo type="SecureString" overwrite=true`, Public: "name>path id>path",
-	},
-}
-
-// takeoverOf is nil unless the block writes an object to one of the stores in takeovers.
-func (m *migration) takeoverOf(b *block) *conversion {
-	c := &conversion{block: b, Successor: takeovers[b.Labels[0]], instances: m.state.of(b)}
-	if b.Type != "resource" || c.data() == nil || c.Store == "aws_ssm" && literalString(b.argument("type")) != "SecureString" {
-		return nil
-	}
-	if c.Store == "kubernetes" {
-		return c
-	}
-	if callOf(c.data().Expr, "jsonencode") == nil || c.writtenObject() == nil && !c.all(holdsObject(c.data().Name)) {
-		return nil
-	}
+// checkTakeovers refuses the resources whose state shows that the takeover would fail.
+func (m *migration) checkTakeovers() {
 	isCurrent := func(stage tfdata.Value) bool { return stage.Text() == "AWSCURRENT" }
 	isOld := func(i instance) bool {
 		stages := i.Attributes.Get("version_stages")
 		return stages.Exists() && !slices.ContainsFunc(stages.Elements(), isCurrent)
 	}
-	if c.any(isOld) {
-		c.refuse(c.place(), "Its version is no longer the current one, so something else writes the secret too. %s", byHand)
+	versions := map[string]int{} // Google's have no stage, but their names tell their secrets apart in every project.
+	for _, c := range m.conversions {
+		for _, i := range c.instances {
+			if c.Role == tfdata.Stores && c.Store == "gcp_secretmanager" {
+				versions[tfdata.StoredAt(i.Type.Name, i.Attributes)]++
+			}
+		}
 	}
-	return c
+	isOneOfMany := func(i instance) bool { return versions[tfdata.StoredAt(i.Type.Name, i.Attributes)] > 1 }
+	for _, c := range m.conversions {
+		switch {
+		case c.Role != tfdata.Stores:
+		case c.any(isOld), c.any(isOneOfMany):
+			c.refuse(c.place(), "Something else writes versions of its secret too. %s", byHand)
+		case c.any(func(i instance) bool { return i.Attributes.Get(c.DataArgument()).Raw() == `""` }):
+			c.refuse(c.place(), "Its value is empty in some instance, and %s stores no empty value.", c.NewType)
+		}
+	}
 }
 
 // data is the argument that becomes data_wo.
-func (c *conversion) data() *site {
+func (c *conversion) data() *site { return c.site(c.DataArgument()) }
+
+// setting writes an argument as our block takes it. It is empty for the data, the two parts of a location, and what is dropped.
+func (c *conversion) setting(s *site) string {
+	name := renamed(c.Arguments, strings.Join(s.path, "."))
+	if name == "" || name == "data_wo" || c.drops(s.Attribute) || c.Location != nil && s.is(c.Location.Folder, c.Location.Name) {
+		return ""
+	}
+	return name + " = " + s.edited(s.Expr)
+}
+
+// rewriteTakeover gives the arguments to add. Those of a nested block come out of it.
+func (c *conversion) rewriteTakeover() []string {
+	lines := storeArgument(c.Store)
+	if len(c.residents) > 0 {
+		lines = append(lines, c.leaveToResidents())
+	}
 	for _, s := range c.sites {
-		if len(s.path) == 1 && renamed(c.Arguments, s.Name) == "data_wo" {
-			return s
+		if line := c.setting(s); line != "" && len(s.path) > 1 && len(c.residents) == 0 {
+			lines = append(lines, line)
 		}
 	}
-	return nil
+	if nested := nestedBlock(c.Block, "custom_metadata"); nested != nil {
+		c.file.removeBlock(nested)
+	}
+	lines = append(append(lines, c.rewriteData()...), `on_mismatch = "update"`)
+	if c.OnDestroy != "" && len(c.residents) == 0 {
+		lines = append(lines, "on_destroy = "+quote(c.OnDestroy))
+	}
+	return lines
 }
 
 // writtenObject gives the data as an object, if that is spelled out.
@@ -78,23 +84,33 @@ func (c *conversion) writtenObject() *hclsyntax.ObjectConsExpr {
 	return object
 }
 
-// rewriteData gives data_wo an object with the values that the store got before.
-func (c *conversion) rewriteData() {
+// rewriteData gives data_wo the values that the store got before, and returns what else that needs.
+func (c *conversion) rewriteData() (lines []string) {
 	data, object := c.data(), c.writtenObject()
-	isUnsure := func(item hclsyntax.ObjectConsItem) bool {
-		_, isText := item.ValueExpr.(*hclsyntax.TemplateExpr)
-		r := value{data, item.ValueExpr}.soleReference()
-		return !isText && (r == nil || r.from[0].source == nil || r.from[0].source.Role != tfdata.Generates)
-	}
+	isUnsure := func(item hclsyntax.ObjectConsItem) bool { return !value{data, item.ValueExpr}.isText() }
 	switch call := callOf(data.Expr, "jsonencode"); {
 	case c.Store == "kubernetes" && object != nil && !slices.ContainsFunc(object.Items, isUnsure):
 	case c.Store == "kubernetes": // hashicorp/kubernetes makes text of each value, and drops a null.
 		c.file.wrap(data.Expr, "{ for k, v in ", " : k => tostring(v) if v != null }")
 	case object != nil && call != nil && len(unwrapped(call)) > 1:
 		c.file.edits = append(c.file.edits, unwrapped(call)...)
+	case object == nil && c.Text:
+		if !data.value().isText() {
+			c.file.wrap(data.Expr, "tostring(", ")")
+		}
+		return []string{"exclusive = true"}
 	default:
 		c.file.wrap(data.Expr, "jsondecode(", ")")
 	}
+	return nil
+}
+
+// isText is true of some values that are surely strings.
+func (v value) isText() bool {
+	_, isTemplate := v.expr.(*hclsyntax.TemplateExpr)
+	r := v.soleReference()
+	return isTemplate || callOf(v.expr, "jsonencode") != nil ||
+		r != nil && r.from[0].source != nil && r.from[0].source.Role == tfdata.Generates
 }
 
 var metadataPart = regexp.MustCompile(`^(?:\[0\]|\.0)\.(name|namespace)\b`)
@@ -117,7 +133,7 @@ func (c *conversion) partOfPath(r *reference, p *attributeRead) (_ edit, found b
 func (m *migration) awaitTakeovers() {
 	stores := map[*flowNode][]*conversion{}
 	for _, s := range m.sinks {
-		if c := s.site.block.conversion; s.kind == kvData && c.moves {
+		if c := s.site.block.conversion; s.kind == kvData && c.moves && !c.dissolves {
 			for _, source := range s.site.value().sources() {
 				stores[source] = append(stores[source], c)
 			}

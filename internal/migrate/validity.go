@@ -37,14 +37,14 @@ func (m *migration) newArguments(c *conversion, i instance) map[string]cty.Value
 		if recorded := i.Attributes.Get(name); recorded.Exists() && !value.IsWhollyKnown() {
 			value = fromJSON(recorded.Raw())
 		}
-		if name = renamed(c.Arguments, name); name != "" && (c.Location == nil || name == "data_wo") {
+		isLocation := c.Location != nil && (name == c.Location.Folder || name == c.Location.Name || c.argument(name) == nil)
+		if name = renamed(c.Arguments, name); name != "" && !isLocation {
 			arguments[name] = value
 		}
 	}
 	if c.Location != nil {
-		text := `"` + joinLocation(c.Store, c.site(c.Location.Folder), c.site(c.Location.Name)) + `"`
 		arguments["path"] = cty.DynamicVal
-		if path, diags := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !diags.HasErrors() {
+		if path, diags := hclsyntax.ParseExpression([]byte(c.joinedLocation()), "", hcl.InitialPos); !diags.HasErrors() {
 			arguments["path"] = c.module.constant(path)
 		}
 	}

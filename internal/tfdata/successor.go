@@ -8,7 +8,7 @@ const (
 	Generates Role = iota + 1 // a resource that makes the secret
 	Reads                     // a data source that reads a store
 	Signs                     // a certificate or a request, which is given its key
-	Stores                    // one of Vault's KV resources
+	Stores                    // a resource that writes a secret to one of our stores
 	Borrows                   // a block whose result is needed only during a run
 	Hosted                    // any other block, which migrate puts inside secrets_resource or secrets_data_source
 	Input                     // a sensitive variable of the root module
@@ -27,6 +27,7 @@ type Successor struct {
 	ByHand string
 
 	// Arguments lists those that carry over, as "name" or "old>new". One that can be dropped is "name=value".
+	// One in a nested block is "block.name", and its block is listed too.
 	Arguments string
 	// Public lists the attributes that are no secret and that the new block has too, in the same form.
 	Public string
@@ -36,6 +37,7 @@ type Successor struct {
 	Encodings map[string]string
 	// Location is set if two of the arguments become the path.
 	Location *Location
+	Takeover
 }
 
 // Migrates reports whether migrate can make the change.
@@ -61,6 +63,10 @@ var (
 	kvData     = map[string]string{"data": "data", "data_json": "data"}
 	kvLocation = &Location{Folder: "mount", Name: "name"}
 
+	kubernetesLocation = &Location{Folder: "metadata.namespace", Name: "metadata.name", FolderIsOptional: true}
+	googleLocation     = &Location{Folder: "project", Name: "secret", FolderIsOptional: true}
+	azureLocation      = &Location{Folder: "key_vault_id", Name: "name"}
+
 	kvResource = Successor{Role: Stores, NewType: "secrets_value", Store: "vault", Arguments: "path " + kvArguments, Public: "path id>path"}
 	kvReader   = Successor{
 		Role: Reads, NewType: "secrets_value", Store: "vault", Secret: kvData,
@@ -68,7 +74,7 @@ var (
 	}
 	kubernetesReader = Successor{
 		Role: Reads, NewType: "secrets_value", Store: "kubernetes", Secret: map[string]string{"data": "data"},
-		Arguments: "metadata", Location: &Location{Folder: "metadata.namespace", Name: "metadata.name", FolderIsOptional: true},
+		Arguments: "metadata", Location: kubernetesLocation,
 	}
 )
 
@@ -120,7 +126,31 @@ var Successors = map[Type]Successor{
 	{Resource, "vault_generic_secret"}: kvResource,
 	{Resource, "vault_kv_secret"}:      kvResource,
 	{Resource, "vault_kv_secret_v2"}: {
-		Role: Stores, NewType: "secrets_value", Store: "vault", Arguments: "mount name " + kvArguments, Location: kvLocation,
+		Role: Stores, NewType: "secrets_value", Store: "vault", Location: kvLocation,
+		Arguments: "mount name custom_metadata custom_metadata.data>custom_metadata " + kvArguments, Takeover: Takeover{History: true},
+	},
+	{Resource, "kubernetes_secret"}:    kubernetesSecret,
+	{Resource, "kubernetes_secret_v1"}: kubernetesSecret,
+	{Resource, "aws_secretsmanager_secret_version"}: {
+		Role: Stores, NewType: "secrets_value", Store: "aws_secretsmanager", Public: "secret_id>path arn>store_id",
+		Arguments: `secret_id>path secret_string>data_wo version_stages=["AWSCURRENT"]`,
+		Takeover:  Takeover{Text: true, History: true, Lacks: "secret_binary"},
+	},
+	{Resource, "aws_ssm_parameter"}: {
+		Role: Stores, NewType: "secrets_value", Store: "aws_ssm", Public: "name>path id>path arn>store_id",
+		Arguments: `name>path value>data_wo description tier key_id>kms_key_id tags>custom_metadata type="SecureString" data_type="text" ` +
+			"overwrite=true overwrite=false",
+		Takeover: Takeover{Text: true, History: true, OnDestroy: "purge", Lacks: "allowed_pattern"},
+	},
+	{Resource, "google_secret_manager_secret_version"}: {
+		Role: Stores, NewType: "secrets_value", Store: "gcp_secretmanager", Location: googleLocation,
+		Arguments: `project secret secret_data>data_wo enabled=true is_secret_data_base64=false deletion_policy="DELETE"`,
+		Takeover:  Takeover{Text: true, History: true, Lacks: "is_secret_data_base64"},
+	},
+	{Resource, "azurerm_key_vault_secret"}: {
+		Role: Stores, NewType: "secrets_value", Store: "azure_keyvault", Location: azureLocation, Public: "versionless_id>store_id",
+		Arguments: "key_vault_id name value>data_wo tags>custom_metadata",
+		Takeover:  Takeover{Text: true, History: true, Lacks: "content_type expiration_date not_before_date"},
 	},
 
 	{Data, "vault_generic_secret"}: kvReader,
@@ -141,11 +171,11 @@ var Successors = map[Type]Successor{
 	{Data, "google_secret_manager_secret_version"}: {
 		Role: Reads, NewType: "secrets_value", Store: "gcp_secretmanager", Secret: map[string]string{"secret_data": "value"},
 		Arguments: `project secret version="latest" is_secret_data_base64=false fetch_secret_data=true`,
-		Location:  &Location{Folder: "project", Name: "secret", FolderIsOptional: true},
+		Location:  googleLocation,
 	},
 	{Data, "azurerm_key_vault_secret"}: {
 		Role: Reads, NewType: "secrets_value", Store: "azure_keyvault", Secret: map[string]string{"value": "value"},
-		Arguments: "key_vault_id name", Location: &Location{Folder: "key_vault_id", Name: "name"},
+		Arguments: "key_vault_id name", Location: azureLocation,
 	},
 	{Data, "sops_file"}: {
 		Role: Reads, NewType: "secrets_value", Store: "sops", Secret: kvData,

@@ -37,6 +37,7 @@ var valueDefinition = block.Define(valueResourceType, func() schema.Schema {
 		Optional: true, Sensitive: true, WriteOnly: true,
 		MarkdownDescription: "An object of the keys to store, with values of any JSON type. The values are never recorded. " +
 			"In `kubernetes`, a key can be binary: give it `{ bytes_base64 = filebase64(...) }`. " +
+			"With `exclusive`, it can be a string in a store that holds plain text, such as the AWS stores. " +
 			"If you remove a key here, the next write removes it from the secret. No default. " +
 			"It may be null in a run that has nothing to write.",
 	}
@@ -46,7 +47,8 @@ var valueDefinition = block.Define(valueResourceType, func() schema.Schema {
 			"`data_wo`, and the provider needs no permission to read the secret. Defaults to `false`, which leaves other keys alone.",
 	}
 	attributes["keys"] = schema.SetAttribute{
-		Computed: true, ElementType: types.StringType, MarkdownDescription: "The names of the keys that this resource manages.",
+		Computed: true, ElementType: types.StringType,
+		MarkdownDescription: "The names of the keys that this resource manages. Plain text counts as one key with an empty name.",
 	}
 	attributes["owned_keys"] = schema.SetAttribute{
 		Computed: true, ElementType: types.StringType,
@@ -77,6 +79,9 @@ func (r *valueResource) change(
 	c := NewChange(ctx, r.Run, valueResourceType, s, &plan.Model, types.StringNull(), diags)
 	c.wantGiven(data, prior.DataWOVersion)
 	c.Wanted.Keys, c.Wanted.Source, c.Wanted.Noun, c.Values.Value = config.keysToManage(), ownership.Given, "value", data.Required
+	if s.Origin == ownership.MovedKeys && c.PlaceKnown() {
+		c.cedeMovedKeys(ctx)
+	}
 	switch {
 	case s.Origin == ownership.MovedKeys && prior.DataWOVersion.IsNull():
 		c.Wanted.Rotate = ownership.No // a first data_wo_version is no change, as after an import
@@ -108,6 +113,9 @@ func (r *valueResource) ModifyPlan(
 	planned := c.Plan(ctx, note, resp)
 	if s.Origin == ownership.MovedKeys && planned.Looked && !r.Run.Ledger.Applying() {
 		takeover{c, prior}.warn(ctx)
+	}
+	if s.Origin == ownership.MovedKeys && !prior.StoreID.IsNull() {
+		plan.StoreID = prior.StoreID // so that the move replaces no task definition that has the ARN
 	}
 	if c.Kind == ownership.Stay && len(s.Keys) > 0 && !plan.Exclusive.Equal(prior.Exclusive) {
 		note.Successor = ledger.Successor{} // a whole secret and some of its keys cannot take each other's place
@@ -162,9 +170,13 @@ func (r *valueResource) apply(
 	c := r.change(ctx, decode(config.Raw), &plan, prior, prior.load(ctx, private, diags), diags)
 	if plan.Ref.IsUnknown() && !diags.HasError() {
 		block.Report(diags, path.Root("path"), "store the value", checkData(ctx, c, prior))
-		plan.Keys = block.StringSet(c.given.Value.Keys())
-		if c.given.Value.IsNull() {
+		switch {
+		case c.given.Value.IsNull():
 			plan.Keys = block.StringSet(block.SetStrings(prior.Keys))
+		case c.given.Keyed:
+			plan.Keys = block.StringSet(c.given.Value.Keys())
+		default:
+			plan.Keys = block.StringSet([]string{ownership.WholeSecret})
 		}
 	}
 	if c.Apply(ctx, state, private) {

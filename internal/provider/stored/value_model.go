@@ -11,6 +11,8 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/driver"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/kubernetes"
 )
 
@@ -33,19 +35,30 @@ func importedValueModel(ref secret.Ref) valueModel {
 // takesBytes reports whether a store's keys can be binary.
 func takesBytes(store string) bool { return store == kubernetes.Name }
 
+// takesText reports whether data_wo may be a string, as far as the configuration is known.
+func (m valueModel) takesText() bool {
+	found, _ := store.Find(m.StoreName())
+	return (found.PlainText || m.Store.IsUnknown()) && (m.Exclusive.ValueBool() || m.Exclusive.IsUnknown())
+}
+
 func (m valueModel) writeOnly(ctx context.Context, diags *diag.Diagnostics) block.WriteOnly {
 	value, known, err := block.FromDynamic(ctx, m.DataWO)
 	if err == nil {
 		value, err = block.UnmarkBytes(value, takesBytes(m.StoreName()))
 	}
-	if _, isObject := value.Fields(); err == nil && !isObject && !value.IsNull() {
+	text, isText := value.Reveal().(string)
+	if isText = isText && m.takesText(); isText && err == nil {
+		value, err = driver.DecodeText(text) // as the store will read it back
+	}
+	_, isObject := value.Fields()
+	if err == nil && !isObject && !isText && !value.IsNull() {
 		err = secret.Errorf(secret.Invalid, "data_wo must be an object of keys and values, such as { password = var.password }. "+
-			"If you have JSON text, pass it through jsondecode().")
+			"If you have JSON text, pass it through jsondecode(). A string needs exclusive = true, and a store that holds plain text.")
 	}
 	if slices.Contains(value.Keys(), "") {
 		err = secret.Errorf(secret.Invalid, "data_wo has a key with an empty name, which no ref could name. Give it one.")
 	}
-	w := block.WriteOnly{Name: "data_wo", Keyed: true, Unknown: !known, Version: m.DataWOVersion, OnMismatch: m.OnMismatch}
+	w := block.WriteOnly{Name: "data_wo", Keyed: isObject || !isText, Unknown: !known, Version: m.DataWOVersion, OnMismatch: m.OnMismatch}
 	if !block.Report(diags, w.At(), "accept the value", err) {
 		w.Value = value
 	}

@@ -2,9 +2,7 @@ package stored
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,95 +12,74 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/kubernetes"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
 // A moved block from another provider's resource that writes a secret. The store has the values
 // already, so the move keeps only the place and the names of the keys. The provider is
 // not configured during a move, and the update that follows takes the secret over.
 
-var valueMovedFrom = []block.MovedSource{
-	{Provider: "vault", ResourceType: "vault_generic_secret"},
-	{Provider: "vault", ResourceType: "vault_kv_secret"},
-	{Provider: "vault", ResourceType: "vault_kv_secret_v2"},
-	{Provider: "aws", ResourceType: "aws_secretsmanager_secret_version"},
-	{Provider: "aws", ResourceType: "aws_ssm_parameter"},
-	{Provider: "kubernetes", ResourceType: "kubernetes_secret"},
-	{Provider: "kubernetes", ResourceType: "kubernetes_secret_v1"},
+func valueMovedFrom() (sources []block.MovedSource) {
+	for typ, next := range tfdata.Successors {
+		if provider, _, _ := strings.Cut(typ.Name, "_"); next.Role == tfdata.Stores {
+			sources = append(sources, block.MovedSource{Provider: provider, ResourceType: typ.Name})
+		}
+	}
+	slices.SortFunc(sources, func(a, b block.MovedSource) int { return strings.Compare(a.ResourceType, b.ResourceType) })
+	return sources
 }
 
-// movedValueState is what a move reads from the state of any of them.
-type movedValueState struct {
-	Path      string `json:"path"`
-	Mount     string `json:"mount"`
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-	DataJSON  string `json:"data_json"`
-	WOVersion int64  `json:"data_json_wo_version"`
-	// Data is a copy of the secret, which older releases recorded even with data_json_wo.
-	Data map[string]json.RawMessage `json:"data"`
-
-	ID           string `json:"id"` // a Kubernetes Secret's is its path
-	SecretID     string `json:"secret_id"`
-	SecretString string `json:"secret_string"`
-	Value        string `json:"value"`
-}
-
-func (v movedValueState) ref(resourceType string) secret.Ref {
-	switch resourceType {
-	case "aws_secretsmanager_secret_version":
-		return secret.Ref{Store: "aws_secretsmanager", Path: v.SecretID}
-	case "aws_ssm_parameter":
-		return secret.Ref{Store: "aws_ssm", Path: v.Name}
-	case "kubernetes_secret", "kubernetes_secret_v1":
-		return secret.Ref{Store: kubernetes.Name, Path: v.ID}
+// movedKeys names the keys of what an attribute holds. There are none if the resource had a write-only argument.
+func movedKeys(data tfdata.Value) (keys []string) {
+	if text := data.Text(); data.IsString() && text != "" {
+		if data, _ = tfdata.ParseJSON(text); !data.IsObject() {
+			return []string{ownership.WholeSecret}
+		}
 	}
-	ref := secret.Ref{Store: secret.Vault, Path: v.Path, Namespace: v.Namespace}
-	if v.Mount != "" { // The path of a vault_kv_secret_v2 is the API's, with data/ in it.
-		ref.Path = strings.Trim(v.Mount, "/") + "/" + strings.Trim(v.Name, "/")
+	for key := range data.Members() {
+		keys = append(keys, key)
 	}
-	return ref
-}
-
-// keys returns none for a resource that had a write-only argument. isText is true of a secret that is no JSON object.
-func (v movedValueState) keys(store string) (keys []string, isText bool) {
-	if store == kubernetes.Name {
-		return slices.Sorted(maps.Keys(v.Data)), false
-	}
-	var data map[string]json.RawMessage
-	text := v.SecretString + v.Value
-	err := json.Unmarshal([]byte(v.DataJSON+text), &data)
-	return slices.Sorted(maps.Keys(data)), text != "" && err != nil
+	return ownership.Union(keys, nil)
 }
 
 // Move takes over the secret that another provider wrote.
 func (r *valueResource) Move(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 	const otherwise = "Replace the moved block with a removed block that has destroy = false. " +
 		`If the secret is in the store already, import it or set if_exists = "adopt".`
-	if _, accepted := block.AcceptMove(req, resp, valueResourceType, valueMovedFrom, otherwise); !accepted {
+	if _, accepted := block.AcceptMove(req, resp, valueResourceType, valueMovedFrom(), otherwise); !accepted {
 		return
 	}
-	var old movedValueState
-	if req.SourceRawState == nil || json.Unmarshal(req.SourceRawState.JSON, &old) != nil || old.ref(req.SourceTypeName).Path == "" {
+	next, old := tfdata.Successors[tfdata.Type{Kind: tfdata.Resource, Name: req.SourceTypeName}], tfdata.ValueOf(block.MovedAttributes(req))
+	ref := secret.Ref{Store: next.Store, Path: tfdata.StoredAt(req.SourceTypeName, old), Namespace: old.Get("namespace").Text()}
+	if ref.Path == "" {
 		resp.Diagnostics.AddError("No secret to move", fmt.Sprintf("The state of the %s does not say where its secret is. %s",
 			req.SourceTypeName, otherwise))
 		return
 	}
-	ref := old.ref(req.SourceTypeName)
-	keys, isText := old.keys(ref.Store)
-	if isText {
-		resp.Diagnostics.AddError("The moved secret has no keys", fmt.Sprintf("The %s holds plain text, and a secrets_value "+
-			"manages the keys of a JSON object. Nothing was changed. Move it to a secrets_resource instead.", req.SourceTypeName))
-		return
-	}
-	state := importedValueModel(ref)
-	state.Keys = block.StringSet(keys)
-	if state.OwnedKeys = state.Keys; old.WOVersion != 0 {
-		state.DataWOVersion = types.Int64Value(old.WOVersion)
+	state, keys := importedValueModel(ref), movedKeys(old.Get(next.DataArgument()))
+	state.Keys, state.OwnedKeys = block.StringSet(keys), block.StringSet(keys)
+	state.StoreID = block.OptionalString(old.Get(next.IDAttribute()).Text())
+	if version := old.Get(next.DataArgument() + "_wo_version").Number(); version != 0 {
+		state.DataWOVersion = types.Int64Value(int64(version))
 	}
 	resp.TargetState.Raw = block.Encode(ctx, r, state, &resp.Diagnostics)
-	past := ownership.Past{Exposed: ownership.Union(keys, slices.Collect(maps.Keys(old.Data)))}
+	// Older releases of hashicorp/vault recorded a copy in data even with data_json_wo.
+	past := ownership.Past{Exposed: ownership.Union(keys, movedKeys(old.Get("data")))}
 	block.SavePrivate(ctx, resp.TargetPrivate, block.StoredKey, Private{Past: &past}, &resp.Diagnostics)
+}
+
+// cedeMovedKeys forgets those of the moved resource's keys that another resource has taken in this run,
+// as a secrets_password does that moves into the same secret.
+func (c *Change) cedeMovedKeys(ctx context.Context) {
+	name := NameOf(ctx, c.run, c.Wanted.Ref)
+	ceded := slices.DeleteFunc(ownership.Without(c.Prior.Keys, c.Wanted.Keys), func(key string) bool {
+		return !c.run.Ledger.Taken(ctx, name, key)
+	})
+	// With no keys left, it would pass for a resource whose state did not name them.
+	if len(ceded) > 0 && len(ceded) < len(c.Prior.Keys) {
+		c.Prior.Keys = ownership.Without(c.Prior.Keys, ceded)
+		c.Prior.Past = &ownership.Past{Exposed: ownership.Without(c.Prior.Past.MaybeExposed(), ceded), OnceExposed: true}
+	}
 }
 
 // takeover checks the change from a state that was just moved to its first configuration.
