@@ -95,10 +95,13 @@ func (known aloneness) value(v value, whole bool) bool {
 			return !all(item.ValueExpr) || !part(item.KeyExpr).isFixedKey()
 		})
 	case *hclsyntax.ForExpr:
-		if each, ok := e.ValExpr.(*hclsyntax.ScopeTraversalExpr); ok && each.Traversal.RootName() == e.ValVar {
-			return all(e.CollExpr)
+		if e.CondExpr != nil || e.KeyExpr != nil && nameIn(e.KeyExpr) == "" {
+			return false
 		}
-		return all(e.ValExpr)
+		if each, ok := e.ValExpr.(*hclsyntax.ScopeTraversalExpr); ok && each.Traversal.RootName() == e.ValVar {
+			return all(e.CollExpr) && (e.KeyExpr == nil || nameIn(e.KeyExpr) == e.KeyVar)
+		}
+		return all(e.ValExpr) && v.keepsItsPicks(e)
 	case *hclsyntax.ConditionalExpr:
 		yes, no := part(e.TrueResult), part(e.FalseResult)
 		return whole && part(e.Condition).isPublic() && known.value(yes, true) && known.value(no, true) && !yes.sharesVersionWith(no)
@@ -114,6 +117,28 @@ func (known aloneness) value(v value, whole bool) bool {
 	return false
 }
 
+// keepsItsPicks is true of a for expression that no edit of its collection can make give another secret in some place.
+// Each key of the result picks its own secret, or the collection comes from what is picked from.
+func (v value) keepsItsPicks(e *hclsyntax.ForExpr) bool {
+	picksByOther := func(u use) bool {
+		name := u.Traversal.RootName()
+		return (name == e.KeyVar || name == e.ValVar) && name != nameIn(e.KeyExpr)
+	}
+	isElsewhere := func(r *reference) bool {
+		return !slices.ContainsFunc(value{v.site, e.ValExpr}.references(), func(picked *reference) bool { return picked.target == r.target })
+	}
+	return e.KeyExpr != nil && !slices.ContainsFunc(usesIn(e.ValExpr), picksByOther) ||
+		!slices.ContainsFunc(value{v.site, e.CollExpr}.references(), isElsewhere)
+}
+
+// nameIn gives the name that is all of an expression.
+func nameIn(expr hclsyntax.Expression) string {
+	if name, ok := expr.(*hclsyntax.ScopeTraversalExpr); ok && len(name.Traversal) == 1 {
+		return name.Traversal.RootName()
+	}
+	return ""
+}
+
 // isFixedKey is true of a key that no edit elsewhere can change for an instance.
 func (v value) isFixedKey() bool {
 	return !slices.ContainsFunc(v.references(), func(r *reference) bool { return r.target != "each.key" && r.target != "count.index" })
@@ -127,5 +152,6 @@ func (v value) isPublic() bool {
 
 // sharesVersionWith is true of two keys of one secret, say. A change from one to the other would keep the version.
 func (v value) sharesVersionWith(other value) bool {
-	return v.readsAny(func(n *flowNode) bool { return other.readsAny(func(o *flowNode) bool { return o == n }) })
+	theirs := other.sources(isReached)
+	return slices.ContainsFunc(v.sources(isReached), func(n *flowNode) bool { return slices.Contains(theirs, n) })
 }

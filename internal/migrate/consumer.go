@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	goversion "github.com/hashicorp/go-version"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
@@ -44,9 +43,9 @@ func (m *migration) consumerSink(s *site) *sink {
 	case ignoresChanges(b, s.path[0]):
 		return sinkAt(s, refuses, "which is under ignore_changes, so the live value may be another, and the twin would overwrite it. "+
 			"Take it out of ignore_changes, check the plan, and run migrate again.")
-	case m.isUnsetSomewhere(s) && !showsWhenNull(s.Expr):
+	case m.isUnsetSomewhere(s) && !s.value().showsWhenNull(map[*flowNode]bool{}):
 		return sinkAt(s, refuses, "which is empty in some instance, where the twin's version has to be null too. "+
-			"Write it as a conditional with null in one branch, and run migrate again.")
+			"Write it as a conditional with null in one branch and the secret's own attribute in the other, and run migrate again.")
 	}
 	readBack, why := m.readersOf(s, proof)
 	if why != nil {
@@ -108,15 +107,6 @@ func (m *migration) isUnsetSomewhere(s *site) bool {
 }
 
 func isUnset(v tfdata.Value) bool { return v.IsNull() || v.Raw() == `""` }
-
-// showsWhenNull is true of the forms whose version is null whenever their value is.
-func showsWhenNull(expr hclsyntax.Expression) bool {
-	switch withoutParentheses(expr).(type) {
-	case *hclsyntax.ConditionalExpr, *hclsyntax.ScopeTraversalExpr:
-		return true
-	}
-	return callOf(expr, "try") != nil || callOf(expr, "one") != nil
-}
 
 func ignoresChanges(b *block, argument string) bool {
 	lifecycle := nestedBlock(b.Block, "lifecycle")

@@ -28,8 +28,10 @@ type residence struct {
 // findHomes follows the decision of what moves.
 func (m *migration) findHomes() {
 	for _, home := range m.conversions {
-		hasHeredoc := func(s *site) bool { return s != home.data() && s.hasHeredoc() }
-		if !home.moves || !home.History || home.hasBlock("lifecycle") || slices.ContainsFunc(home.sites, hasHeredoc) {
+		isUnfit := func(s *site) bool {
+			return s != home.data() && (s.hasHeredoc() || home.isPlacedBy(s) && s.value().readsDataSource())
+		}
+		if !home.moves || !home.History || home.hasBlock("lifecycle") || slices.ContainsFunc(home.sites, isUnfit) {
 			continue
 		}
 		object, isUnnamed := home.writtenObject(), func(item hclsyntax.ObjectConsItem) bool { return itemName(item) == "" }
@@ -41,6 +43,21 @@ func (m *migration) findHomes() {
 			}
 		}
 	}
+}
+
+func (c *conversion) isPlacedBy(s *site) bool {
+	return renamed(c.Arguments, s.Name) == "path" || c.Location != nil && s.is(c.Location.Folder, c.Location.Name)
+}
+
+// readsDataSource is true of a value that a later plan may not know, although it stays the same. As a generator's
+// path, that would plan a replacement, and so a new value.
+func (v value) readsDataSource() bool {
+	reads := func(v value) bool {
+		return slices.ContainsFunc(v.references(), func(r *reference) bool { return strings.HasPrefix(r.target, "data.") })
+	}
+	return reads(v) || slices.ContainsFunc(v.upstream(func(*flowNode) bool { return true }), func(n *flowNode) bool {
+		return slices.ContainsFunc(n.values, reads)
+	})
 }
 
 // admit makes a resident of the generator that gives one of the items, or all of the text, if that is safe.
@@ -59,7 +76,7 @@ func (c *conversion) admit(item *hclsyntax.ObjectConsItem, items []hclsyntax.Obj
 		before = c.residents[len(c.residents)-1].block
 	}
 	isMadeFromIt := func(other hclsyntax.ObjectConsItem) bool {
-		return other.ValueExpr != given && slices.Contains(value{data, other.ValueExpr}.sources(), generator.node)
+		return other.ValueExpr != given && slices.Contains(value{data, other.ValueExpr}.sources(carries), generator.node)
 	}
 	readsID := func(r *reference) bool {
 		return slices.ContainsFunc(r.attributes, func(p *attributeRead) bool { return renamed(c.Public, p.name) == "store_id" })

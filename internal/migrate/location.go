@@ -5,26 +5,33 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
-// joinLocation writes the path that the two arguments of a tfdata.Location give, for use between quotation marks.
-func joinLocation(store string, folder, name *site) string {
-	switch {
-	case folder == nil && store == "kubernetes":
-		return "default/" + templatePart(name)
-	case folder == nil:
-		return templatePart(name)
-	case store == "gcp_secretmanager":
-		return "projects/" + templatePart(folder) + "/secrets/" + lastSegment(name)
-	case store == "azure_keyvault":
-		return lastSegment(folder) + "/" + templatePart(name)
-	}
-	return templatePart(folder) + "/" + templatePart(name)
-}
-
-// joinedLocation is the block's path as a string.
+// joinedLocation writes the path that the two arguments of a tfdata.Location give.
 func (c *conversion) joinedLocation() string {
-	return `"` + joinLocation(c.Store, c.site(c.Location.Folder), c.site(c.Location.Name)) + `"`
+	folder, name := c.site(c.Location.Folder), c.site(c.Location.Name)
+	isInDefault := func(i instance) bool {
+		return slices.ContainsFunc(valuesAt(i.Attributes, folder.path), func(v tfdata.Value) bool { return isUnset(v) || v.Text() == "default" })
+	}
+	var path string
+	switch {
+	case c.Store == "kubernetes" && (folder == nil || literal(folder.Attribute).RawEquals(cty.StringVal(""))):
+		path = "default/" + templatePart(name)
+	case folder == nil:
+		path = templatePart(name)
+	case c.Store == "kubernetes" && literalString(folder.Attribute) == "" && c.any(isInDefault): // It may be empty.
+		path = "${coalesce(" + folder.edited(folder.Expr) + `, "default")}/` + templatePart(name)
+	case c.Store == "gcp_secretmanager":
+		path = "projects/" + templatePart(folder) + "/secrets/" + lastSegment(name)
+	case c.Store == "azure_keyvault":
+		path = lastSegment(folder) + "/" + templatePart(name)
+	default:
+		path = templatePart(folder) + "/" + templatePart(name)
+	}
+	return `"` + path + `"`
 }
 
 // templatePart writes an argument's value for use between quotation marks.

@@ -29,13 +29,14 @@ func (m *migration) checkTakeovers() {
 			}
 		}
 	}
+	isEmpty := func(data tfdata.Value) bool { return data.Exists() && (isUnset(data) || data.Raw() == "{}") }
 	isOneOfMany := func(i instance) bool { return versions[tfdata.StoredAt(i.Type.Name, i.Attributes)] > 1 }
 	for _, c := range m.conversions {
 		switch {
 		case c.Role != tfdata.Stores:
 		case c.any(isOld), c.any(isOneOfMany):
 			c.refuse(c.place(), "Something else writes versions of its secret too. %s", byHand)
-		case c.any(func(i instance) bool { return i.Attributes.Get(c.DataArgument()).Raw() == `""` }):
+		case c.any(func(i instance) bool { return isEmpty(i.Attributes.Get(c.DataArgument())) }):
 			c.refuse(c.place(), "Its value is empty in some instance, and %s stores no empty value.", c.NewType)
 		}
 	}
@@ -134,7 +135,7 @@ func (m *migration) awaitTakeovers() {
 	stores := map[*flowNode][]*conversion{}
 	for _, s := range m.sinks {
 		if c := s.site.block.conversion; s.kind == kvData && c.moves && !c.dissolves {
-			for _, source := range s.site.value().sources() {
+			for _, source := range s.site.value().sources(carries) {
 				stores[source] = append(stores[source], c)
 			}
 		}
@@ -145,7 +146,7 @@ func (m *migration) awaitTakeovers() {
 			continue
 		}
 		var awaited []string
-		for _, source := range s.site.value().sources() {
+		for _, source := range s.site.value().sources(carries) {
 			for _, c := range stores[source] {
 				if c.module == b.module && !slices.Contains(awaited, c.newAddress()) && !c.block.mayDependOn(b, map[*site]bool{}) {
 					awaited, b.awaits = append(awaited, c.newAddress()), append(b.awaits, c.block)
@@ -158,16 +159,14 @@ func (m *migration) awaitTakeovers() {
 	}
 }
 
-// sources gives the moving sources that a value comes from.
-func (v value) sources() (sources []*flowNode) {
+// upstream gives the nodes that a value comes from, by way of those that pass a test.
+func (v value) upstream(passes func(*flowNode) bool) (found []*flowNode) {
 	seen := map[*flowNode]bool{}
 	var visit func(nodes []*flowNode)
 	visit = func(nodes []*flowNode) {
 		for _, n := range nodes {
-			if n.carries && !seen[n] {
-				if seen[n] = true; n.source != nil {
-					sources = append(sources, n)
-				}
+			if passes(n) && !seen[n] {
+				seen[n], found = true, append(found, n)
 				visit(n.inputs)
 			}
 		}
@@ -175,7 +174,12 @@ func (v value) sources() (sources []*flowNode) {
 	for _, r := range v.references() {
 		visit(r.from)
 	}
-	return sources
+	return found
+}
+
+// sources gives the sources among those.
+func (v value) sources(passes func(*flowNode) bool) []*flowNode {
+	return slices.DeleteFunc(v.upstream(passes), func(n *flowNode) bool { return n.source == nil })
 }
 
 // mayDependOn follows references within the module. A path through a caller, which feeds the module's

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,7 +98,9 @@ func (v value) copy() (text string, ok bool) {
 }
 
 // soleReference gives the reference that is all of a value, if there is one.
-func (v value) soleReference() *reference {
+func (v value) soleReference() *reference { return v.soleReferenceTo(carries) }
+
+func (v value) soleReferenceTo(isSecret func(*flowNode) bool) *reference {
 	references := v.references()
 	if len(references) == 0 {
 		return nil
@@ -108,10 +111,10 @@ func (v value) soleReference() *reference {
 		end = r.attributes[0].at
 	}
 	whole := v.expr.Range()
-	if r.head.Start != whole.Start || end.End != whole.End || len(r.from) != 1 || !carries(r.from[0]) {
+	if r.head.Start != whole.Start || end.End != whole.End || len(r.from) != 1 || !isSecret(r.from[0]) {
 		return nil
 	}
-	if slices.ContainsFunc(references[1:], func(inIndex *reference) bool { return inIndex.readsAny(carries) }) {
+	if slices.ContainsFunc(references[1:], func(inIndex *reference) bool { return inIndex.readsAny(isSecret) }) {
 		return nil
 	}
 	return r
@@ -131,24 +134,59 @@ func (m *migration) choiceVersion(v value) (version, bool) {
 			compound: true, nullable: yes.nullable || no.nullable,
 		}, true
 	}
+	if call := v.triesInstance(carries); call != nil {
+		first, second := m.versionOf(part(call.Args[0])), m.versionOf(part(call.Args[1]))
+		return version{text: "try(" + first.text + ", " + second.text + ")", nullable: first.nullable || second.nullable}, true
+	}
+	if r := v.oneOfInstances(); r != nil {
+		base, each := m.versionAt(r, r.from[0])
+		return version{text: "one(" + base + "[*]" + each.text + ")", nullable: true}, true
+	}
+	return version{}, false
+}
+
+// triesInstance finds try(name[key].attribute, other). The version of an instance fails exactly when the instance does.
+func (v value) triesInstance(isSecret func(*flowNode) bool) *hclsyntax.FunctionCallExpr {
 	if call := callOf(v.expr, "try"); call != nil && len(call.Args) == 2 {
-		// The version of an instance fails exactly when the instance does.
-		if r := part(call.Args[0]).soleReference(); r != nil && r.index != nil && r.indexIsPlain() {
-			first, second := m.versionOf(part(call.Args[0])), m.versionOf(part(call.Args[1]))
-			return version{
-				text:     "try(" + first.text + ", " + second.text + ")",
-				nullable: first.nullable || second.nullable,
-			}, true
+		if r := (value{v.site, withoutParentheses(call.Args[0])}).soleReferenceTo(isSecret); r != nil && r.index != nil && r.indexIsPlain() {
+			return call
 		}
 	}
+	return nil
+}
+
+// oneOfInstances finds one(name[*].attribute).
+func (v value) oneOfInstances() *reference {
 	if call := callOf(v.expr, "one"); call != nil && len(v.references()) == 1 && len(v.references()[0].from) == 1 {
 		r := v.references()[0]
 		if splat, ok := call.Args[0].(*hclsyntax.SplatExpr); ok && splat.Source.Range() == r.head && r.repetition() == "count" {
-			base, each := m.versionAt(r, r.from[0])
-			return version{text: "one(" + base + "[*]" + each.text + ")", nullable: true}, true
+			return r
 		}
 	}
-	return version{}, false
+	return nil
+}
+
+// showsWhenNull reports whether the version that versionOf will give is sure to be null whenever the value is.
+func (v value) showsWhenNull(seen map[*flowNode]bool) bool {
+	all := func(parts ...hclsyntax.Expression) bool {
+		return !slices.ContainsFunc(parts, func(part hclsyntax.Expression) bool { return !value{v.site, part}.showsWhenNull(seen) })
+	}
+	v.expr = withoutParentheses(v.expr)
+	switch e := v.expr.(type) {
+	case *hclsyntax.LiteralValueExpr, *hclsyntax.TemplateExpr:
+		return true
+	case *hclsyntax.ConditionalExpr:
+		return all(e.TrueResult, e.FalseResult)
+	}
+	if call := v.triesInstance(isReached); call != nil {
+		return all(call.Args...)
+	}
+	r := cmp.Or(v.soleReferenceTo(isReached), v.oneOfInstances())
+	if r == nil || seen[r.from[0]] {
+		return r != nil
+	}
+	seen[r.from[0]] = true
+	return !slices.ContainsFunc(r.from[0].values, func(given value) bool { return !given.showsWhenNull(seen) })
 }
 
 func (r *reference) repetition() string {
