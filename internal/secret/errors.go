@@ -118,3 +118,11 @@ var ErrMetadataOnly = &Error{Kind: Denied, Code: metadataOnlyCode, Detail: "That
 
 // IsMetadataOnly reports whether err comes from ErrMetadataOnly, so that no request was made.
 func IsMetadataOnly(err error) bool { return CodeOf(err) == metadataOnlyCode }
+
+// Unless returns nil for an error of one of the kinds, and any other as it is.
+func Unless(err error, kinds ...Kind) error {
+	if Is(err, kinds...) {
+		return nil
+	}
+	return err
+}

@@ -111,9 +111,8 @@ func (v Value) JSON() []byte {
 }
 
 // Strings returns the content of every string, number and Bytes in the value.
-func (v Value) Strings() []string {
-	var out []string
-	walk(v.Reveal(), func(leaf any) {
+func (v Value) Strings() (out []string) {
+	for _, leaf := range appendLeaves(nil, v.Reveal()) {
 		switch leaf := leaf.(type) {
 		case string:
 			out = append(out, leaf)
@@ -122,40 +121,37 @@ func (v Value) Strings() []string {
 		case json.Number:
 			out = append(out, leaf.String())
 		}
-	})
+	}
 	return out
 }
 
-func walk(v any, visit func(leaf any)) {
-	switch v := v.(type) {
-	case map[string]any:
-		for _, item := range v {
-			walk(item, visit)
-		}
-	case []any:
-		for _, item := range v {
-			walk(item, visit)
-		}
-	default:
-		visit(v)
+// appendLeaves appends all that v holds, at any depth, that is neither an object nor a list.
+func appendLeaves(leaves []any, v any) []any {
+	items, isNested := itemsOf(v)
+	if !isNested {
+		return append(leaves, v)
 	}
+	for _, item := range items {
+		leaves = appendLeaves(leaves, item)
+	}
+	return leaves
 }
 
-// HasNull reports whether the value is null or holds a null.
-func (v Value) HasNull() bool {
-	found := false
-	walk(v.Reveal(), func(leaf any) { found = found || leaf == nil })
-	return found
+// itemsOf returns the values of an object or the items of a list.
+func itemsOf(v any) (items []any, isNested bool) {
+	if fields, isObject := v.(map[string]any); isObject {
+		return slices.Collect(maps.Values(fields)), true
+	}
+	items, isNested = v.([]any)
+	return items, isNested
 }
 
 // HasBytes reports whether the value is or holds Bytes.
 func (v Value) HasBytes() bool {
-	found := false
-	walk(v.Reveal(), func(leaf any) {
+	return slices.ContainsFunc(appendLeaves(nil, v.Reveal()), func(leaf any) bool {
 		_, isBytes := leaf.(Bytes)
-		found = found || isBytes
+		return isBytes
 	})
-	return found
 }
 
 // Equal compares by meaning: 1, 1.0 and 1e0 are one number.
@@ -219,14 +215,14 @@ func sameNumber(a, b string) bool {
 // SurvivesFloat64 reports whether every number in the value reads back the same
 // from a store that keeps numbers as float64.
 func (v Value) SurvivesFloat64() bool {
-	survives := true
-	walk(v.Reveal(), func(leaf any) {
+	for _, leaf := range appendLeaves(nil, v.Reveal()) {
 		if n, ok := leaf.(json.Number); ok {
-			f, err := n.Float64()
-			survives = survives && err == nil && sameNumber(n.String(), strconv.FormatFloat(f, 'g', -1, 64))
+			if f, err := n.Float64(); err != nil || !sameNumber(n.String(), strconv.FormatFloat(f, 'g', -1, 64)) {
+				return false
+			}
 		}
-	})
-	return survives
+	}
+	return true
 }
 
 // DecodeJSON parses one JSON value and keeps numbers exact. Its errors quote
@@ -242,11 +238,10 @@ func DecodeJSON(data []byte) (Value, error) {
 	if err != nil || len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
 		return Value{}, Errorf(BadReply, "The text is not valid JSON.")
 	}
-	value := NewValue(v)
-	if err := value.CheckDepth(); err != nil {
-		return Value{}, err
+	if deeper(v, MaxDepth) {
+		return Value{}, errTooDeep()
 	}
-	return value, nil
+	return NewValue(v), nil
 }
 
 // CheckDepth refuses a value that nests past MaxDepth.
@@ -262,14 +257,6 @@ func errTooDeep() error {
 }
 
 func deeper(v any, levels int) bool {
-	var items []any
-	switch v := v.(type) {
-	case map[string]any:
-		items = slices.Collect(maps.Values(v))
-	case []any:
-		items = v
-	default:
-		return false
-	}
-	return levels == 0 || slices.ContainsFunc(items, func(item any) bool { return deeper(item, levels-1) })
+	items, isNested := itemsOf(v)
+	return isNested && (levels == 0 || slices.ContainsFunc(items, func(item any) bool { return deeper(item, levels-1) }))
 }

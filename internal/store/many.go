@@ -4,7 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
@@ -18,45 +19,40 @@ const (
 
 // ReadMany reads the entries side by side, by name, and stops at the first error.
 func ReadMany(ctx context.Context, store secret.Reader, entries []secret.Entry, skipAbsent bool) (map[string]secret.Value, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var (
-		next    atomic.Int64
-		mu      sync.Mutex
-		values  = make(map[string]secret.Value, len(entries))
-		workers sync.WaitGroup
-	)
+	var mu sync.Mutex
+	values := make(map[string]secret.Value, len(entries))
 	batcher, _ := store.(secret.BatchReader)
 	size := 1
 	if batcher != nil {
 		size = batcher.BatchSize()
 	}
-	batches := slices.Collect(slices.Chunk(entries, size))
-	for range min(readsAtOnce, len(batches)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(batches)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				found := readBatch(ctx, batcher, batches[i])
-				for _, entry := range batches[i] {
-					s, ok := found[entry.Ref]
-					var err error
-					if !ok {
-						s.Value, err = readValue(ctx, store, entry.Ref)
-					}
-					switch {
-					case err == nil:
-						mu.Lock()
-						values[entry.Name] = s.Value
-						mu.Unlock()
-					case !skipAbsent || !secret.IsAbsent(err):
-						stop(err)
-						return
-					}
-				}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(readsAtOnce)
+	for batch := range slices.Chunk(entries, size) {
+		readers.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
+			found := readBatch(ctx, batcher, batch)
+			for _, entry := range batch {
+				s, ok := found[entry.Ref]
+				var err error
+				if !ok {
+					s.Value, err = readValue(ctx, store, entry.Ref)
+				}
+				if skipAbsent && secret.IsAbsent(err) {
+					continue
+				} else if err != nil {
+					return err
+				}
+				mu.Lock()
+				values[entry.Name] = s.Value
+				mu.Unlock()
+			}
+			return nil
 		})
 	}
-	workers.Wait()
-	return values, context.Cause(ctx)
+	return values, readers.Wait()
 }
 
 func readValue(ctx context.Context, store secret.Reader, ref secret.Ref) (secret.Value, error) {

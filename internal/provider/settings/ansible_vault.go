@@ -3,7 +3,8 @@ package settings
 import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
-	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/file"
 )
@@ -22,21 +23,12 @@ func ansibleVaultBlock() schema.Block {
 				"Defaults to `ANSIBLE_VAULT_PASSWORD_FILE`, if the block gives no password.",
 				stringvalidator.LengthAtLeast(1),
 				stringvalidator.ConflictsWith(sibling("password"))),
-			"passwords": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "Passwords by vault ID. Pass them in ephemeral variables, or a saved plan will hold them. " +
-					"Defaults to none.",
-			},
-			"vault_identity_list": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Password files and scripts, each as Ansible's `--vault-id` takes it, such as `prod@~/prod.txt`. " +
-					"Defaults to `ANSIBLE_VAULT_IDENTITY_LIST`, if the block gives no password.",
-			},
-			"vault_id_match": schema.BoolAttribute{
-				Optional: true,
-				MarkdownDescription: "If `true`, each password is tried only on files and values with its own vault ID. " +
-					"If `false`, every password is tried. Defaults to `ANSIBLE_VAULT_ID_MATCH`, then `false`.",
-			},
+			"passwords": sensitiveMap("Passwords by vault ID. Pass them in ephemeral variables, or a saved plan will hold them. " +
+				"Defaults to none."),
+			"vault_identity_list": textList("Password files and scripts, each as Ansible's `--vault-id` takes it, " +
+				"such as `prod@~/prod.txt`. Defaults to `ANSIBLE_VAULT_IDENTITY_LIST`, if the block gives no password."),
+			"vault_id_match": block.BoolArgument("If `true`, each password is tried only on files and values with its own vault ID. " +
+				"If `false`, every password is tried. Defaults to `ANSIBLE_VAULT_ID_MATCH`, then `false`."),
 		},
 	}
 }

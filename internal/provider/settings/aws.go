@@ -34,17 +34,10 @@ func awsBlock() schema.Block {
 			"endpoint": text("One URL for every service, such as an emulator's. "+
 				"Defaults to `AWS_ENDPOINT_URL_<SERVICE>`, then `AWS_ENDPOINT_URL`, then AWS's own.",
 				block.StringValidator("an http or https URL", aws.CheckEndpoint)),
-			"shared_config_files": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The files that hold profiles. Each must exist. Defaults to `AWS_CONFIG_FILE`, then `~/.aws/config`.",
-				Validators:          []validator.List{listvalidator.NoNullValues()},
-			},
-			"shared_credentials_files": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The files that hold the keys of profiles. Each must exist. " +
-					"Defaults to `AWS_SHARED_CREDENTIALS_FILE`, then `~/.aws/credentials`.",
-				Validators: []validator.List{listvalidator.NoNullValues()},
-			},
+			"shared_config_files": textList("The files that hold profiles. Each must exist. "+
+				"Defaults to `AWS_CONFIG_FILE`, then `~/.aws/config`.", listvalidator.NoNullValues()),
+			"shared_credentials_files": textList("The files that hold the keys of profiles. Each must exist. "+
+				"Defaults to `AWS_SHARED_CREDENTIALS_FILE`, then `~/.aws/credentials`.", listvalidator.NoNullValues()),
 			"access_key": text("The ID of an access key. It overrides the credentials of the profile and of the environment. "+
 				"Defaults to `AWS_ACCESS_KEY_ID`.",
 				stringvalidator.AlsoRequires(sibling("secret_key")),
@@ -54,20 +47,11 @@ func awsBlock() schema.Block {
 				stringvalidator.AlsoRequires(sibling("access_key"))),
 			"assume_role_arn": text("Short for an `assume_role` block with only `role_arn`.",
 				awsRoleARN, stringvalidator.ConflictsWith(sibling("assume_role"))),
-			"allowed_account_ids": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The accounts that the credentials may belong to, after any role is assumed. " +
-					"If the credentials belong to another account, the provider fails before it reads or writes anything. " +
-					"Defaults to any.",
-				Validators: []validator.Set{
-					accountIDs, setvalidator.NoNullValues(), setvalidator.ConflictsWith(sibling("forbidden_account_ids")),
-				},
-			},
-			"forbidden_account_ids": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The accounts that the credentials may not belong to. Defaults to none.",
-				Validators:          []validator.Set{accountIDs, setvalidator.NoNullValues()},
-			},
+			"allowed_account_ids": textSet("The accounts that the credentials may belong to, after any role is assumed. "+
+				"If the credentials belong to another account, the provider fails before it reads or writes anything. Defaults to any.",
+				accountIDs, setvalidator.NoNullValues(), setvalidator.ConflictsWith(sibling("forbidden_account_ids"))),
+			"forbidden_account_ids": textSet("The accounts that the credentials may not belong to. Defaults to none.",
+				accountIDs, setvalidator.NoNullValues()),
 		},
 		Blocks: map[string]schema.Block{
 			"assume_role":                   awsRoleBlock(),

@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/aws"
@@ -23,11 +22,8 @@ func awsSessionAttributes(defaultDuration string, own map[string]schema.Attribut
 		"duration": text("How long a session lasts, from `15m` to the role's maximum. "+
 			"If the run takes longer, the provider starts a new session. Defaults to `"+defaultDuration+"`.",
 			block.StringValidator("a duration from 15m to 12h", aws.CheckSessionDuration)),
-		"policy": text("A policy in JSON that narrows what the session may do. Defaults to none."),
-		"policy_arns": schema.SetAttribute{
-			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: "Managed policies that narrow what the session may do. Defaults to none.",
-		},
+		"policy":      text("A policy in JSON that narrows what the session may do. Defaults to none."),
+		"policy_arns": textSet("Managed policies that narrow what the session may do. Defaults to none."),
 	})
 	return own
 }
@@ -44,11 +40,8 @@ func awsRoleBlock() schema.Block {
 			"external_id":  text("The external ID, if the role's trust policy asks for one."),
 			"source_identity": text("Who is behind the session, for CloudTrail and for policies. Defaults to none.",
 				awsSessionName),
-			"tags": awsTagsAttribute("The session's tags. Defaults to none."),
-			"transitive_tag_keys": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The names of the `tags` that pass on to the next role. Defaults to none.",
-			},
+			"tags":                awsTagsAttribute("The session's tags. Defaults to none."),
+			"transitive_tag_keys": textSet("The names of the `tags` that pass on to the next role. Defaults to none."),
 		})},
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/kubernetes"
@@ -29,7 +28,8 @@ func kubernetesBlock() schema.Block {
 				"if the kubeconfig has only one cluster.", notEmpty),
 			"host": text("The address of the API server, in place of a kubeconfig. "+
 				"Defaults to `KUBE_HOST`, unless `config_path` or `context` is set.",
-				block.StringValidator("a URL", kubernetes.CheckHost), stringvalidator.ConflictsWith(sibling("config_path"), sibling("context"))),
+				block.StringValidator("a URL", kubernetes.CheckHost),
+				stringvalidator.ConflictsWith(sibling("config_path"), sibling("context"))),
 			"ca_cert_pem": text("The cluster's CA in PEM. Defaults to the kubeconfig's or the pod's, " +
 				"and with `host` to `KUBE_CLUSTER_CA_CERT_DATA` or the system's CAs."),
 			"token": credential("A bearer token. Defaults to `KUBE_TOKEN`, unless other credentials are set.",
@@ -51,13 +51,8 @@ func kubernetesExecBlock() schema.Block {
 		Attributes: map[string]schema.Attribute{
 			"command": text("The program, by its path or by a name on `PATH`. No default: the block needs it.",
 				stringvalidator.LengthAtLeast(1)),
-			"args": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType, MarkdownDescription: "The program's arguments. Defaults to none.",
-			},
-			"env": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "Variables to add to the program's environment. Defaults to none.",
-			},
+			"args": textList("The program's arguments. Defaults to none."),
+			"env":  sensitiveMap("Variables to add to the program's environment. Defaults to none."),
 			"api_version": text("The version of what the program prints: `"+kubernetes.ExecV1+"` or `"+kubernetes.ExecV1Beta1+
 				"`. Defaults to the second.", stringvalidator.OneOf(kubernetes.ExecV1, kubernetes.ExecV1Beta1)),
 		},

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -28,11 +27,8 @@ func vaultBlock() schema.Block {
 				"Defaults to `VAULT_NAMESPACE`."),
 			"token": credential("The token to use. The provider renews it while a lease depends on it, and never revokes it. " +
 				"Defaults to `VAULT_TOKEN`, then the token helper, then `~/.vault-token`."),
-			"headers": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "HTTP headers to send with every request, as for a gateway in front of Vault. " +
-					"They are added to those in `VAULT_HEADERS`.",
-			},
+			"headers": sensitiveMap("HTTP headers to send with every request, as for a gateway in front of Vault. " +
+				"They are added to those in `VAULT_HEADERS`."),
 			"ca_cert_file": text("A PEM file of the authorities that the server's certificate must come from. "+
 				"Defaults to `VAULT_CACERT`, `VAULT_CACERT_BYTES` or `VAULT_CAPATH`, then the system's.",
 				stringvalidator.ConflictsWith(sibling("ca_cert_pem"))),
@@ -43,11 +39,8 @@ func vaultBlock() schema.Block {
 				stringvalidator.AlsoRequires(sibling("client_cert_file"))),
 			"tls_server_name": text("The name that the server's certificate must carry. " +
 				"Defaults to `VAULT_TLS_SERVER_NAME`, then the address's host."),
-			"skip_tls_verify": schema.BoolAttribute{
-				Optional: true,
-				MarkdownDescription: "Accept any server certificate, which lets anyone on the network read the token and " +
-					"the secrets. Defaults to `VAULT_SKIP_VERIFY`, then `false`.",
-			},
+			"skip_tls_verify": block.BoolArgument("Accept any server certificate, which lets anyone on the network read the token and " +
+				"the secrets. Defaults to `VAULT_SKIP_VERIFY`, then `false`."),
 		},
 		Blocks: map[string]schema.Block{"login": loginBlock()},
 	}

@@ -33,12 +33,9 @@ func loginBlock() schema.Block {
 			"role_id":        sensitive("The role ID, which `approle` requires."),
 			"secret_id":      credential("The secret ID for `approle`. Plan and apply each log in, so allow it more than one use."),
 			"secret_id_file": text("A file that holds the secret ID, read at each login, in place of `secret_id`."),
-			"secret_id_wrapped": schema.BoolAttribute{
-				Optional: true,
-				MarkdownDescription: "Whether `secret_id` or `secret_id_file` gives a response-wrapping token that holds the secret " +
-					"ID. A wrapping token works only once, so `plan -out=FILE` and `apply FILE` each need their own. " +
-					"For an `apply` with no saved plan, unwrap the secret ID beforehand instead. Defaults to `false`.",
-			},
+			"secret_id_wrapped": block.BoolArgument("Whether `secret_id` or `secret_id_file` gives a response-wrapping token that " +
+				"holds the secret ID. A wrapping token works only once, so `plan -out=FILE` and `apply FILE` each need their own. " +
+				"For an `apply` with no saved plan, unwrap the secret ID beforehand instead. Defaults to `false`."),
 			"jwt": credential("The JWT for `jwt` or `kubernetes`. If you set neither this nor `jwt_file`, " +
 				"the `jwt` method gets one from GitHub Actions or from HCP Terraform's `TFC_WORKLOAD_IDENTITY_TOKEN`, " +
 				"and the `kubernetes` method reads the pod's service account token."),
@@ -52,11 +49,8 @@ func loginBlock() schema.Block {
 				"Defaults to none."),
 			"sts_region": text("For `aws`, the region of the STS endpoint that Vault is configured to ask. " +
 				"Defaults to the global endpoint, as Vault does."),
-			"parameters": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "More fields for the login request, by their names in Vault's API. None by default. " +
-					"The block's other arguments override a field of the same name.",
-			},
+			"parameters": sensitiveMap("More fields for the login request, by their names in Vault's API. None by default. " +
+				"The block's other arguments override a field of the same name."),
 		},
 	}
 }

@@ -1,6 +1,9 @@
 package aws
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
@@ -15,31 +18,29 @@ func listFolder[Item any](
 	if arn.IsARN(prefix.Path) {
 		return nil, secret.Errorf(secret.Invalid, "An ARN cannot be a prefix. Give the start of the names, such as shop/db.")
 	}
-	return driver.List(prefix, folder, limit, pages.All, path)
+	return driver.List(prefix, folder, limit, pages, path)
 }
 
-// batch is the refs that one request can serve: current versions in the client's own region.
-type batch struct {
-	names []string
-	refs  map[string]secret.Ref
-	found map[secret.Ref]secret.Secret
-}
-
-func (c *Client) newBatch(refs []secret.Ref) batch {
-	b := batch{refs: map[string]secret.Ref{}, found: map[secret.Ref]secret.Secret{}}
+// readBatch serves secret.BatchReader. One request can serve only current versions in the client's own region.
+// The function fetch asks for those names, and gives each secret that it gets to found, with its spellings.
+func (c *Client) readBatch(refs []secret.Ref, fetch func(names []string, found foundFunc)) map[secret.Ref]secret.Secret {
+	asked, secrets := map[string]secret.Ref{}, map[secret.Ref]secret.Secret{}
 	for _, ref := range refs {
-		if _, seen := b.refs[ref.Path]; !seen && ref.Version == "" && c.regionOf(ref.Path) == c.config.Region {
-			b.refs[ref.Path], b.names = ref, append(b.names, ref.Path)
+		if ref.Version == "" && c.regionOf(ref.Path) == c.config.Region {
+			asked[ref.Path] = ref
 		}
 	}
-	return b
+	if len(asked) == 0 {
+		return nil
+	}
+	fetch(slices.Sorted(maps.Keys(asked)), func(s secret.Secret, spellings ...*string) {
+		for _, spelling := range spellings {
+			if ref, ok := asked[aws.ToString(spelling)]; ok {
+				secrets[ref] = s
+			}
+		}
+	})
+	return secrets
 }
 
-// add gives a secret to the refs that have one of its spellings.
-func (b batch) add(s secret.Secret, spellings ...*string) {
-	for _, spelling := range spellings {
-		if ref, ok := b.refs[aws.ToString(spelling)]; ok {
-			b.found[ref] = s
-		}
-	}
-}
+type foundFunc = func(s secret.Secret, spellings ...*string)

@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -30,9 +29,8 @@ func (c *Client) AwaitAccessKey(ctx context.Context, id string, key secret.Value
 	ctx, cancel := context.WithTimeout(ctx, min(c.timeout, longestKeyWait))
 	defer cancel()
 	config := c.config
-	config.Region = cmp.Or(config.Region, globalRegion)
 	config.Credentials = credentials.NewStaticCredentialsProvider(id, key.Text(), "")
-	tokens := sts.NewFromConfig(config)
+	tokens := tokenService(config)
 
 	cause := "the wait ended before STS had accepted the key several times in a row"
 	for accepted, unanswered := 0, 0; unanswered < unansweredKeyChecks && ctx.Err() == nil; {
@@ -56,5 +54,5 @@ func (c *Client) AwaitAccessKey(ctx context.Context, id string, key secret.Value
 		return secret.AsError(ctx.Err())
 	}
 	return secret.Errorf(secret.Unreachable, "STS in %s did not confirm that the new access key works: %s.",
-		config.Region, secret.Scrub(cause, key, secret.NewValue(id)))
+		tokens.Options().Region, secret.Scrub(cause, key, secret.NewValue(id)))
 }

@@ -107,21 +107,15 @@ func (*SecretsManager) BatchSize() int { return 20 }
 
 // ReadBatch implements secret.BatchReader.
 func (s *SecretsManager) ReadBatch(ctx context.Context, refs []secret.Ref) map[secret.Ref]secret.Secret {
-	b := s.client.newBatch(refs)
-	if len(b.names) == 0 {
-		return nil
-	}
-	out, err := send(ctx, s.client, Call{Action: "secretsmanager:BatchGetSecretValue"},
-		s.api("").BatchGetSecretValue, &sm.BatchGetSecretValueInput{SecretIdList: b.names})
-	if err != nil {
-		return nil
-	}
-	for _, entry := range out.SecretValues {
-		if found, err := secretOf(entry); err == nil && slices.Contains(entry.VersionStages, currentStage) {
-			b.add(found, entry.Name, entry.ARN)
+	return s.client.readBatch(refs, func(names []string, found foundFunc) {
+		out, _ := send(ctx, s.client, Call{Action: "secretsmanager:BatchGetSecretValue"},
+			s.api("").BatchGetSecretValue, &sm.BatchGetSecretValueInput{SecretIdList: names})
+		for _, entry := range out.SecretValues {
+			if got, err := secretOf(entry); err == nil && slices.Contains(entry.VersionStages, currentStage) {
+				found(got, entry.Name, entry.ARN)
+			}
 		}
-	}
-	return b.found
+	})
 }
 
 // List implements secret.Lister. AWS may take five minutes to list a new secret.
@@ -133,10 +127,7 @@ func (s *SecretsManager) List(ctx context.Context, prefix secret.Ref, limit int)
 			Filters: []types.Filter{{Key: types.FilterNameStringTypeName, Values: []string{folder}}},
 		}
 		page, err := send(ctx, s.client, Call{Action: "secretsmanager:ListSecrets", Name: folder}, s.api("").ListSecrets, in)
-		if err != nil {
-			return nil, "", err
-		}
-		return page.SecretList, aws.ToString(page.NextToken), nil
+		return page.SecretList, aws.ToString(page.NextToken), err
 	}, func(entry types.SecretListEntry) string { return aws.ToString(entry.Name) })
 }
 
@@ -154,10 +145,8 @@ func (r record) is(base secret.Meta) bool {
 func (s *SecretsManager) lookUp(ctx context.Context, ref secret.Ref) (record, error) {
 	out, err := send(ctx, s.client, Call{Action: "secretsmanager:DescribeSecret", Name: ref.Path},
 		s.api(ref.Path).DescribeSecret, &sm.DescribeSecretInput{SecretId: &ref.Path})
-	if secret.Is(err, secret.Missing) {
-		return record{}, nil
-	} else if err != nil {
-		return record{}, err
+	if err != nil {
+		return record{}, secret.Unless(err, secret.Missing)
 	}
 	r := record{DescribeSecretOutput: out}
 	for id, stages := range out.VersionIdsToStages {
@@ -176,13 +165,12 @@ func (s *SecretsManager) Describe(ctx context.Context, ref secret.Ref) (secret.M
 	ctx, cancel := context.WithTimeout(ctx, s.client.timeout)
 	defer cancel()
 	var meta secret.Meta
-	var err error
-	stopped := retry.Until(ctx, func() bool {
+	err := retry.While(ctx, secret.Missing, func() (err error) {
 		meta, err = s.describe(ctx, ref)
-		return !secret.Is(err, secret.Missing)
+		return err
 	})
-	if stopped != nil {
-		return secret.Meta{}, secret.AsError(stopped)
+	if secret.Is(err, secret.Missing) {
+		return secret.Meta{}, secret.AsError(ctx.Err())
 	}
 	return meta, err
 }
@@ -244,9 +232,6 @@ func (s *SecretsManager) versions(ctx context.Context, ref secret.Ref, deprecate
 		}
 		page, err := send(ctx, s.client, Call{Action: "secretsmanager:ListSecretVersionIds", Name: ref.Path},
 			s.api(ref.Path).ListSecretVersionIds, in)
-		if err != nil {
-			return nil, "", err
-		}
-		return page.Versions, aws.ToString(page.NextToken), nil
+		return page.Versions, aws.ToString(page.NextToken), err
 	}
 }

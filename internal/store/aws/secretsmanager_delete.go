@@ -90,15 +90,10 @@ func (s *SecretsManager) refuseReplica(ref secret.Ref, r record) error {
 
 // awaitEnd waits until a deletion shows, so that a replacement which follows at
 // once does not find its predecessor.
-func (s *SecretsManager) awaitEnd(ctx context.Context, ref secret.Ref, ended func(record) bool) (record, error) {
-	var r record
-	var err error
-	stopped := retry.Until(ctx, func() bool {
+func (s *SecretsManager) awaitEnd(ctx context.Context, ref secret.Ref, ended func(record) bool) (r record, err error) {
+	err = retry.Await(ctx, func() (bool, error) {
 		r, err = s.lookUp(ctx, ref)
-		return err != nil || ended(r)
+		return ended(r), err
 	})
-	if stopped != nil {
-		return r, secret.Uncertain(stopped)
-	}
 	return r, err
 }

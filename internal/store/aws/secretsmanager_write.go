@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -196,15 +195,14 @@ func (s *SecretsManager) swap(ctx context.Context, ref secret.Ref, r record, nex
 // await waits until AWS, which is eventually consistent, shows the write.
 func (s *SecretsManager) await(ctx context.Context, ref secret.Ref, id, previous string) (secret.Meta, error) {
 	meta := secret.Meta{Status: secret.StatusLive, Version: id}
-	var err error
-	stopped := retry.Until(ctx, func() bool {
-		var r record
-		if r, err = s.lookUp(ctx, ref); err != nil || r.current == "" || r.current == previous {
-			return err != nil
+	err := retry.Await(ctx, func() (bool, error) {
+		r, err := s.lookUp(ctx, ref)
+		if err != nil || r.current == "" || r.current == previous {
+			return false, err
 		}
 		meta.ID = aws.ToString(r.ARN)
 		meta.WrittenAt, _, err = s.writtenAt(ctx, ref, r, id)
-		return !secret.Is(err, secret.Missing)
+		return err == nil, secret.Unless(err, secret.Missing)
 	})
-	return meta, cmp.Or(stopped, err)
+	return meta, err
 }

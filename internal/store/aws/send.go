@@ -33,17 +33,17 @@ type Call struct {
 // operation is a method of one of the SDK's clients.
 type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
 
-// send makes a call, if the region and the account allow it.
-func send[In, Out, Options any](ctx context.Context, c *Client, req Call, call operation[In, Out, Options], in *In) (*Out, error) {
+// send makes a call, if the region and the account allow it. After an error, the reply is empty and not nil.
+func send[In, Out, Options any](ctx context.Context, c *Client, req Call, call operation[In, Out, Options], in *In) (out *Out, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	if err := checkRegion(c.regionOf(req.Name)); err != nil {
-		return nil, err
+	if err = checkRegion(c.regionOf(req.Name)); err == nil {
+		err = c.checkAccount(ctx)
 	}
-	if err := c.checkAccount(ctx); err != nil {
-		return nil, err
+	if err == nil {
+		out, err = Send(ctx, c, req, call, in)
 	}
-	return Send(ctx, c, req, call, in)
+	return cmp.Or(out, new(Out)), err
 }
 
 // Send repeats a call through throttling and outages, until the timeout. It also serves a service
@@ -82,13 +82,6 @@ func checkRegion(region string) error {
 }
 
 func (c *Client) classify(req Call, err error) *retry.Failure {
-	// Either of these may have had its effect.
-	unanswered := func(format string, args ...any) *retry.Failure {
-		return &retry.Failure{Err: secret.Errorf(secret.Unreachable, format, args...), Again: retry.UntilTimeout, MayHaveActed: true}
-	}
-	garbled := func(kind secret.Kind, format string, args ...any) *retry.Failure {
-		return &retry.Failure{Err: secret.Errorf(kind, format, args...), MayHaveActed: true}
-	}
 	if refusal, ok := errors.AsType[proxyRefusal](err); ok {
 		return &retry.Failure{Err: refusal.explain(), Again: refusal.again()}
 	}
@@ -104,17 +97,21 @@ func (c *Client) classify(req Call, err error) *retry.Failure {
 		return failed
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return garbled(secret.TooLarge, "The reply to %s is over %d MiB. Check the endpoint.", req.Action, secret.MaxReplyBytes>>20)
+		return retry.Unsure(retry.Never, secret.TooLarge,
+			"The reply to %s is over %d MiB. Check the endpoint.", req.Action, secret.MaxReplyBytes>>20)
 	}
 	_, undecodable := errors.AsType[*smithy.DeserializationError](err)
 	sending, notAnswered := errors.AsType[*smithyhttp.RequestSendError](err)
 	switch {
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
-		return unanswered("AWS answered %s with HTTP %d. Try again, or raise the provider's timeout.", req.Action, status)
+		return retry.Unsure(retry.UntilTimeout, secret.Unreachable,
+			"AWS answered %s with HTTP %d. Try again, or raise the provider's timeout.", req.Action, status)
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled):
-		return unanswered("AWS did not answer %s within %s. Check the network, or raise the provider's timeout.", req.Action, c.timeout)
+		return retry.Unsure(retry.UntilTimeout, secret.Unreachable,
+			"AWS did not answer %s within %s. Check the network, or raise the provider's timeout.", req.Action, c.timeout)
 	case notAnswered:
-		failed := unanswered("AWS did not answer %s: %s. Check the network, and the region and endpoint in use.",
+		failed := retry.Unsure(retry.UntilTimeout, secret.Unreachable,
+			"AWS did not answer %s: %s. Check the network, and the region and endpoint in use.",
 			req.Action, secret.Scrub(sending.Err.Error(), req.carries...))
 		if driver.NeverSent(err) {
 			failed.Again, failed.MayHaveActed = retry.AFewTimes, false
@@ -122,12 +119,10 @@ func (c *Client) classify(req Call, err error) *retry.Failure {
 		return failed
 	case undecodable || status != 0:
 		// The decoder's error may quote the reply.
-		return garbled(secret.BadReply, "The reply to %s (HTTP %d) is cut short or is not AWS's. Check the endpoint and any proxy.",
-			req.Action, status)
+		return retry.Unsure(retry.Never, secret.BadReply,
+			"The reply to %s (HTTP %d) is cut short or is not AWS's. Check the endpoint and any proxy.", req.Action, status)
 	}
-	return &retry.Failure{
-		Err: secret.Errorf(secret.Failed, "%s could not be sent: %s.", req.Action, secret.Scrub(err.Error(), req.carries...)),
-	}
+	return retry.Fail(retry.Never, secret.Failed, "%s could not be sent: %s.", req.Action, secret.Scrub(err.Error(), req.carries...))
 }
 
 func (c *Client) classifyRefusal(req Call, api smithy.APIError, status int) *secret.Error {

@@ -62,10 +62,7 @@ func (c *Client) usualPath(ctx context.Context, ref secret.Ref, resourceType str
 	visible := func(path string) (string, error) {
 		found, err := locate(secret.Ref{Store: ref.Store, Path: path})
 		// AWS denies a request for what another account does not have.
-		if secret.Is(err, secret.Missing, secret.Denied) {
-			return "", nil
-		}
-		return found, err
+		return found, secret.Unless(err, secret.Missing, secret.Denied)
 	}
 	found, err := visible(ref.Path)
 	if err != nil {

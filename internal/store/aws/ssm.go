@@ -128,21 +128,15 @@ func (*ParameterStore) BatchSize() int { return 10 }
 
 // ReadBatch implements secret.BatchReader.
 func (s *ParameterStore) ReadBatch(ctx context.Context, refs []secret.Ref) map[secret.Ref]secret.Secret {
-	b := s.client.newBatch(refs)
-	if len(b.names) == 0 {
-		return nil
-	}
-	out, err := send(ctx, s.client, Call{Action: "ssm:GetParameters"},
-		s.api("").GetParameters, &ssm.GetParametersInput{Names: b.names, WithDecryption: aws.Bool(true)})
-	if err != nil {
-		return nil
-	}
-	for _, p := range out.Parameters {
-		if found, err := parameterSecret(&p); err == nil && aws.ToString(p.Value) != "" && aws.ToString(p.Selector) == "" {
-			b.add(found, p.Name, p.ARN)
+	return s.client.readBatch(refs, func(names []string, found foundFunc) {
+		out, _ := send(ctx, s.client, Call{Action: "ssm:GetParameters"},
+			s.api("").GetParameters, &ssm.GetParametersInput{Names: names, WithDecryption: aws.Bool(true)})
+		for _, p := range out.Parameters {
+			if got, err := parameterSecret(&p); err == nil && aws.ToString(p.Value) != "" && aws.ToString(p.Selector) == "" {
+				found(got, p.Name, p.ARN)
+			}
 		}
-	}
-	return b.found
+	})
 }
 
 // List implements secret.Lister. DescribeParameters has larger pages, but cannot
@@ -152,20 +146,15 @@ func (s *ParameterStore) List(ctx context.Context, prefix secret.Ref, limit int)
 	return listFolder(prefix, strings.TrimSuffix(path, "/")+"/", limit, func(token string) ([]types.Parameter, string, error) {
 		in := &ssm.GetParametersByPathInput{Path: &path, Recursive: aws.Bool(true), MaxResults: aws.Int32(10), NextToken: optional(token)}
 		page, err := send(ctx, s.client, Call{Action: "ssm:GetParametersByPath", Name: path}, s.api(path).GetParametersByPath, in)
-		if err != nil {
-			return nil, "", err
-		}
-		return page.Parameters, aws.ToString(page.NextToken), nil
+		return page.Parameters, aws.ToString(page.NextToken), err
 	}, func(p types.Parameter) string { return "/" + strings.TrimPrefix(aws.ToString(p.Name), "/") })
 }
 
 // current tells about the current version, and leaves a SecureString encrypted.
 func (s *ParameterStore) current(ctx context.Context, ref secret.Ref) (secret.Meta, error) {
 	p, err := s.get(ctx, ref.Whole(), false)
-	if secret.Is(err, secret.Missing) {
-		return secret.Meta{}, nil
-	} else if err != nil {
-		return secret.Meta{}, err
+	if err != nil {
+		return secret.Meta{}, secret.Unless(err, secret.Missing)
 	}
 	return parameterMeta(p), nil
 }
@@ -203,11 +192,8 @@ func (s *ParameterStore) tags(ctx context.Context, ref secret.Ref) (map[string]s
 	}
 	out, err := send(ctx, s.client, Call{Action: "ssm:ListTagsForResource", Name: ref.Path},
 		api.ListTagsForResource, &ssm.ListTagsForResourceInput{ResourceType: taggedType, ResourceId: &name})
-	if err != nil {
-		return tags, err
-	}
 	for _, tag := range out.TagList {
 		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
-	return tags, nil
+	return tags, err
 }

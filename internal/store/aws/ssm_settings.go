@@ -59,16 +59,11 @@ func (s *ParameterStore) versions(
 	var pages driver.Page[types.ParameterHistory] = func(token string) ([]types.ParameterHistory, string, error) {
 		in := &ssm.GetParameterHistoryInput{Name: &ref.Path, MaxResults: aws.Int32(50), NextToken: optional(token)}
 		page, err := send(ctx, s.client, Call{Action: "ssm:GetParameterHistory", Name: ref.Path}, s.api(ref.Path).GetParameterHistory, in)
-		if err != nil {
-			return nil, "", err
-		}
-		return page.Parameters, aws.ToString(page.NextToken), nil
+		return page.Parameters, aws.ToString(page.NextToken), err
 	}
 	for p, err := range pages.All {
-		if secret.Is(err, secret.Missing) {
-			break
-		} else if err != nil {
-			return all, latest, err
+		if err != nil {
+			return all, latest, secret.Unless(err, secret.Missing)
 		}
 		if all = append(all, p); p.Version > latest.Version {
 			latest = p

@@ -66,9 +66,9 @@ func (s *ParameterStore) writeText(
 	}
 	// A new version takes a moment to be seen. If the time runs out, err says so.
 	var p *types.Parameter
-	_ = retry.Until(ctx, func() bool {
+	err = retry.While(ctx, secret.Missing, func() (err error) {
 		p, err = s.get(ctx, ref, false)
-		return !secret.Is(err, secret.Missing)
+		return err
 	})
 	if err != nil {
 		return secret.Meta{}, secret.Uncertain(err)
@@ -107,9 +107,7 @@ func (s *ParameterStore) history(ref secret.Ref, in *ssm.PutParameterInput) driv
 		Command: "aws ssm get-parameter-history --region " + s.client.regionOf(ref.Path) + " --name " + ref.Path,
 		Between: driver.NumbersBetween,
 		Copy: func(ctx context.Context, version string) (string, error) {
-			theirs := ref
-			theirs.Version = version
-			p, err := s.get(ctx, theirs, true)
+			p, err := s.get(ctx, secret.Ref{Store: ref.Store, Path: ref.Path, Version: version}, true)
 			if err != nil {
 				return "", err
 			}
@@ -124,9 +122,7 @@ func (s *ParameterStore) putBackAfterLostReply(ctx context.Context, ref secret.R
 	ctx, cancel := context.WithTimeout(ctx, s.client.timeout)
 	defer cancel()
 	return s.history(ref, in).PutBackAfterLostReply(ctx, base, text, driver.NumbersAfter(base, func(version string) (string, bool) {
-		pinned := ref
-		pinned.Version = version
-		p, err := s.get(ctx, pinned, true)
+		p, err := s.get(ctx, secret.Ref{Store: ref.Store, Path: ref.Path, Version: version}, true)
 		if err != nil {
 			return "", false
 		}
@@ -168,13 +164,8 @@ func (s *ParameterStore) Purge(ctx context.Context, ref secret.Ref) error {
 	if err != nil && !secret.Is(err, secret.Missing) {
 		return err
 	}
-	stopped := retry.Until(ctx, func() bool {
-		var now secret.Meta
-		now, err = s.current(ctx, ref)
-		return err != nil || now.Status == secret.StatusMissing || !now.Revision().Equal(old.Revision())
+	return retry.Await(ctx, func() (bool, error) {
+		now, err := s.current(ctx, ref)
+		return now.Status == secret.StatusMissing || !now.Revision().Equal(old.Revision()), err
 	})
-	if stopped != nil {
-		return secret.Uncertain(stopped)
-	}
-	return err
 }

@@ -7,32 +7,23 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/driver"
 )
 
 // CheckTags refuses the tags that both stores would, and that STS would on a session.
 func CheckTags(tags map[string]string) error {
-	const most, longestName, longestValue = 50, 128, 256
-	if len(tags) > most {
-		return secret.Errorf(secret.Invalid, "AWS keeps at most %d tags, and this has %d. Remove some.", most, len(tags))
-	}
 	forbidden := func(r rune) bool {
 		return !unicode.In(r, unicode.L, unicode.N, unicode.Z) && !strings.ContainsRune("_.:/=+-@", r)
 	}
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		if name == "" || strings.HasPrefix(strings.ToLower(name), "aws:") || utf8.RuneCountInString(name) > longestName ||
-			utf8.RuneCountInString(tags[name]) > longestValue {
-			return secret.Errorf(secret.Invalid, "AWS refuses the tag %q. "+
-				"A name takes 1 to %d characters and does not start with aws:, and a value takes up to %d. Change the entry.",
-				name, longestName, longestValue)
-		}
-		if strings.ContainsFunc(name+tags[name], forbidden) {
-			return secret.Errorf(secret.Invalid, "AWS refuses the tag %q. A name and a value take only letters, digits, spaces "+
-				"and _ . : / = + - @, so no comma. Change the entry; a list can be joined with spaces.", name)
-		}
-	}
-	return nil
+	return driver.LabelRules{
+		Service: "AWS", Label: "tag", Labels: "tags", Most: 50,
+		Fits: func(name, value string) bool {
+			return name != "" && !strings.HasPrefix(strings.ToLower(name), "aws:") && !strings.ContainsFunc(name+value, forbidden) &&
+				utf8.RuneCountInString(name) <= 128 && utf8.RuneCountInString(value) <= 256
+		},
+		Rule: "A name takes 1 to 128 characters and does not start with aws:, and a value takes up to 256. " +
+			"Both take only letters, digits, spaces and _ . : / = + - @, so no comma. Change the entry; a list can be joined with spaces.",
+	}.Check(tags)
 }
 
 // tagsAtCreation puts a resource's custom metadata over the default tags.

@@ -15,14 +15,10 @@ import (
 
 // deleted returns the soft-deleted secret of this name, or nil.
 func (it item) deleted(ctx context.Context) (*azsecrets.DeletedSecret, error) {
-	reply, err := send(ctx, it.request(mayGet), func(ctx context.Context) (azsecrets.GetDeletedSecretResponse, error) {
-		return it.vault.api.GetDeletedSecret(ctx, it.name, nil)
-	})
-	switch {
-	case secret.Is(err, secret.Missing, secret.Invalid): // the second is from an old vault with no soft delete
-		return nil, nil
-	case err != nil:
-		return nil, err
+	reply, err := sendAbout(ctx, it, mayGet, it.vault.api.GetDeletedSecret)
+	if err != nil {
+		// An old vault with no soft delete takes the request for invalid.
+		return nil, secret.Unless(err, secret.Missing, secret.Invalid)
 	}
 	return &reply.DeletedSecret, nil
 }
@@ -52,8 +48,8 @@ func (s *Store) Remove(ctx context.Context, ref secret.Ref, base secret.Meta, op
 	}
 	if theirs := versionOfDeleted(*deleted).id; theirs != "" && theirs != base.Version {
 		if err := it.recover(ctx, theirs); err != nil {
-			return secret.Errorf(secret.Buried, "Someone else wrote version %s of %s just before it was deleted, and the provider could not "+
-				"undo the deletion. To do so, run `%s`. %s", theirs, it.ref, it.command("recover"), err)
+			return secret.Errorf(secret.Buried, "Someone else wrote version %s of %s just before it was deleted, "+
+				"and the provider could not undo the deletion. To do so, run `%s`. %s", theirs, it.ref, it.command("recover"), err)
 		}
 		return driver.Conflict(it.ref)
 	}
@@ -62,17 +58,13 @@ func (s *Store) Remove(ctx context.Context, ref secret.Ref, base secret.Meta, op
 
 // softDelete returns what was deleted, once it can be recovered or purged. That is nil if there was no secret.
 func (it item) softDelete(ctx context.Context) (*azsecrets.DeletedSecret, error) {
-	reply, err := send(ctx, it.request(mayDelete), func(ctx context.Context) (azsecrets.DeleteSecretResponse, error) {
-		return it.vault.api.DeleteSecret(ctx, it.name, nil)
-	})
+	reply, err := sendAbout(ctx, it, mayDelete, it.vault.api.DeleteSecret)
 	deleted := &reply.DeletedSecret
 	switch {
 	case secret.Is(err, secret.Missing) && secret.AsError(err).Uncertain:
 		// An attempt whose reply was lost did it.
-	case secret.Is(err, secret.Missing):
-		return nil, nil
 	case err != nil:
-		return nil, err
+		return nil, secret.Unless(err, secret.Missing)
 	case reply.RecoveryID == nil:
 		return deleted, nil // The vault has no soft delete.
 	}
@@ -110,9 +102,7 @@ func (it item) recoverIfDeleted(ctx context.Context, base secret.Meta) (recovere
 }
 
 func (it item) recover(ctx context.Context, version string) error {
-	_, err := send(ctx, it.request(mayRecover), func(ctx context.Context) (azsecrets.RecoverDeletedSecretResponse, error) {
-		return it.vault.api.RecoverDeletedSecret(ctx, it.name, nil)
-	})
+	_, err := sendAbout(ctx, it, mayRecover, it.vault.api.RecoverDeletedSecret)
 	if err != nil && !secret.Is(err, secret.Missing) { // Missing if it has been recovered already
 		return err
 	}
@@ -147,9 +137,7 @@ func (s *Store) Purge(ctx context.Context, ref secret.Ref) error {
 			"Key Vault does so by itself%s. Take the resource out of the state with `terraform state rm`, "+
 			`and do not use on_destroy = "purge" in this vault.`, it.ref, dated(" on ", deleted.ScheduledPurgeDate))
 	}
-	_, err = send(ctx, it.request(mayPurge), func(ctx context.Context) (azsecrets.PurgeDeletedSecretResponse, error) {
-		return it.vault.api.PurgeDeletedSecret(ctx, it.name, nil)
-	})
+	_, err = sendAbout(ctx, it, mayPurge, it.vault.api.PurgeDeletedSecret)
 	if err != nil && !secret.Is(err, secret.Missing) {
 		return err
 	}

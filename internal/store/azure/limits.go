@@ -1,8 +1,6 @@
 package azure
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -26,17 +24,13 @@ func checkWrite(ref secret.Ref, value secret.Value) error {
 }
 
 func checkTags(tags map[string]string) error {
-	const most, longest = 15, 512
-	if len(tags) > most {
-		return secret.Errorf(secret.Invalid, "Key Vault keeps at most %d tags on a secret, and this would have %d. Remove some.", most, len(tags))
-	}
-	for _, name := range slices.Sorted(maps.Keys(tags)) {
-		if name == "" || utf8.RuneCountInString(name) > longest || utf8.RuneCountInString(tags[name]) > longest {
-			return secret.Errorf(secret.Invalid,
-				"Key Vault refuses the tag %q. A name takes 1 to %d characters, and a value up to %[2]d. Change the entry.", name, longest)
-		}
-	}
-	return nil
+	return driver.LabelRules{
+		Service: "Key Vault", Label: "tag", Labels: "tags", Most: 15,
+		Fits: func(name, value string) bool {
+			return name != "" && utf8.RuneCountInString(name) <= 512 && utf8.RuneCountInString(value) <= 512
+		},
+		Rule: "A name takes 1 to 512 characters, and a value up to 512. Change the entry.",
+	}.Check(tags)
 }
 
 // checkVersion keeps a word such as "versions" from turning the URL into that of another operation.

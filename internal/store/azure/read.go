@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -116,11 +115,8 @@ func (s *Store) Describe(ctx context.Context, ref secret.Ref) (secret.Meta, erro
 
 func (it item) describeAbsent(ctx context.Context) (secret.Meta, error) {
 	deleted, err := it.deleted(ctx)
-	if secret.Is(err, secret.Denied) {
-		return secret.Meta{}, nil // A write would find out, and say what it lacks.
-	}
 	if deleted == nil {
-		return secret.Meta{}, err
+		return secret.Meta{}, secret.Unless(err, secret.Denied) // A write would find out, and say what it lacks.
 	}
 	meta := it.meta(versionOfDeleted(*deleted))
 	meta.Status, meta.Undelete, meta.WriteUndeletes = secret.StatusDeleted, it.command("recover"), true
@@ -138,24 +134,18 @@ func (s *Store) List(ctx context.Context, prefix secret.Ref, limit int) ([]secre
 	if err != nil {
 		return nil, err
 	}
-	var entries []secret.Entry
-	err = eachPage(ctx, request{vault: v, about: prefix.Whole(), needs: mayList}, v.api.NewListSecretPropertiesPager(nil),
-		func(page azsecrets.ListSecretPropertiesResponse) (*string, error) {
-			for _, entry := range page.Value {
-				found, n := start, len(start.name)
-				found.name, _ = splitID(valueOf(entry).ID)
-				if len(found.name) > n && strings.EqualFold(found.name[:n], start.name) && !valueOf(entry.Managed) {
-					entries = append(entries, secret.Entry{Name: found.name[n:], Ref: secret.Ref{Store: Name, Path: found.String()}})
-				}
-			}
-			if len(entries) > limit {
-				return nil, driver.TooMany(prefix, limit)
-			}
-			return page.NextLink, nil
+	pages := pagesOf(ctx, request{vault: v, about: prefix.Whole(), needs: mayList}, v.api.NewListSecretPropertiesPager(nil),
+		func(page azsecrets.ListSecretPropertiesResponse) ([]*azsecrets.SecretProperties, *string) {
+			return page.Value, page.NextLink
 		})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(entries, func(a, b secret.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return slices.Compact(entries), nil
+	// Key Vault ignores case, so the start of each name is spelled as in the prefix.
+	prefix.Store = Name
+	return driver.List(prefix, start.String(), limit, pages, func(entry *azsecrets.SecretProperties) string {
+		name, _ := splitID(valueOf(entry).ID)
+		n := len(start.name)
+		if len(name) < n || !strings.EqualFold(name[:n], start.name) || valueOf(valueOf(entry).Managed) {
+			return ""
+		}
+		return start.String() + name[n:]
+	})
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
+
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
@@ -73,32 +75,35 @@ func send[Reply any](ctx context.Context, r request, call func(context.Context) 
 	return reply, err
 }
 
-// eachPage visits the pages of a listing until visit fails.
-func eachPage[Page any](ctx context.Context, r request, pager *runtime.Pager[Page], visit func(Page) (next *string, err error)) error {
+// sendAbout is send for the calls that take only the secret's name.
+func sendAbout[Options, Reply any](
+	ctx context.Context, it item, needs permission, call func(context.Context, string, *Options) (Reply, error),
+) (Reply, error) {
+	return send(ctx, it.request(needs), func(ctx context.Context) (Reply, error) { return call(ctx, it.name, nil) })
+}
+
+// pagesOf sends the requests of the SDK's pager. The function read takes a reply apart.
+func pagesOf[Reply any](
+	ctx context.Context, r request, pager *runtime.Pager[Reply], read func(Reply) (_ []*azsecrets.SecretProperties, next *string),
+) driver.Page[*azsecrets.SecretProperties] {
 	followed := map[string]bool{}
-	for pager.More() {
-		page, err := send(ctx, r, func(ctx context.Context) (Page, error) {
+	return func(string) ([]*azsecrets.SecretProperties, string, error) {
+		reply, err := send(ctx, r, func(ctx context.Context) (Reply, error) {
 			// A pager that has failed only repeats its error, so each attempt works on a copy.
 			attempt := *pager
-			page, err := attempt.NextPage(ctx)
+			reply, err := attempt.NextPage(ctx)
 			if err == nil {
 				*pager = attempt
 			}
-			return page, err
+			return reply, err
 		})
-		if err != nil {
-			return err
-		}
-		next, err := visit(page)
-		if err != nil {
-			return err
-		}
-		if followed[valueOf(next)] {
-			return r.vault.badReply()
+		entries, next := read(reply)
+		if err == nil && followed[valueOf(next)] {
+			err = r.vault.badReply()
 		}
 		followed[valueOf(next)] = true
+		return entries, valueOf(next), err
 	}
-	return nil
 }
 
 func (v *vault) badReply() *secret.Error {

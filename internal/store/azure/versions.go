@@ -81,27 +81,27 @@ func newest(sorted []version) []version {
 func (it item) versions(ctx context.Context) (found versions, err error) {
 	var resp *http.Response
 	pager := it.vault.api.NewListSecretPropertiesVersionsPager(it.name, nil)
-	err = eachPage(policy.WithCaptureResponse(ctx, &resp), it.request(mayList), pager,
-		func(page azsecrets.ListSecretPropertiesVersionsResponse) (*string, error) {
-			for _, entry := range page.Value {
-				p := valueOf(entry)
-				v := newVersion(p.ID, p.Attributes, p.ContentType, p.Tags, p.Managed)
-				if v.id == "" {
-					return nil, it.vault.badReply()
-				}
-				// A write during the listing can move a version to the next page.
-				if _, again := found.find(v.id); !again {
-					found.all = append(found.all, v)
-				}
-			}
-			found.at, _ = http.ParseTime(resp.Header.Get("Date"))
-			return page.NextLink, nil
+	pages := pagesOf(policy.WithCaptureResponse(ctx, &resp), it.request(mayList), pager,
+		func(page azsecrets.ListSecretPropertiesVersionsResponse) ([]*azsecrets.SecretProperties, *string) {
+			return page.Value, page.NextLink
 		})
-	if secret.Is(err, secret.Missing) {
-		return versions{}, nil
+	for entry, err := range pages.All {
+		if err != nil {
+			return versions{}, secret.Unless(err, secret.Missing)
+		}
+		p := valueOf(entry)
+		v := newVersion(p.ID, p.Attributes, p.ContentType, p.Tags, p.Managed)
+		if v.id == "" {
+			return versions{}, it.vault.badReply()
+		}
+		// A write during the listing can move a version to the next page.
+		if _, again := found.find(v.id); !again {
+			found.all = append(found.all, v)
+		}
 	}
+	found.at, _ = http.ParseTime(resp.Header.Get("Date"))
 	slices.SortFunc(found.all, func(a, b version) int { return a.created.Compare(b.created) })
-	return found, err
+	return found, nil
 }
 
 // current picks the version that readers get. Among several of one second, only a read tells.

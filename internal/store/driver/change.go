@@ -1,27 +1,15 @@
 package driver
 
 import (
-	"context"
 	"fmt"
 	"maps"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/retry"
 )
 
 // Conflict is the error of a change to a secret that is no longer at its base.
 func Conflict(name fmt.Stringer) *secret.Error {
 	return secret.Errorf(secret.Conflict, "%s was changed by someone else at the same time. Apply again.", name)
-}
-
-// RepeatOnConflict runs a change that reads its own base until it gets through. If ctx ends first, the
-// last Conflict is the error.
-func RepeatOnConflict(ctx context.Context, change func() error) (err error) {
-	_ = retry.Until(ctx, func() bool {
-		err = change()
-		return !secret.Is(err, secret.Conflict)
-	})
-	return err
 }
 
 // Relabel returns the labels after secret.Labeler's change, for a store that replaces them as a whole.

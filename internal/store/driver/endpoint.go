@@ -1,12 +1,12 @@
 package driver
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
 	"strings"
-	"sync"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -64,14 +64,15 @@ type Connections struct {
 	UserAgent string
 	Options   []grpc.DialOption
 
-	conns sync.Map // Endpoint to *grpc.ClientConn
+	conns Cache[Endpoint, *grpc.ClientConn]
 }
 
 // To gives the connection to an endpoint. It is dialled by the first call.
-func (c *Connections) To(e Endpoint) (*grpc.ClientConn, error) {
-	if conn, ok := c.conns.Load(e); ok {
-		return conn.(*grpc.ClientConn), nil
-	}
+func (c *Connections) To(ctx context.Context, e Endpoint) (*grpc.ClientConn, error) {
+	return c.conns.First(ctx, e, func() (*grpc.ClientConn, error) { return c.connect(e) })
+}
+
+func (c *Connections) connect(e Endpoint) (*grpc.ClientConn, error) {
 	transport := credentials.NewTLS(nil)
 	if e.Plaintext {
 		transport = insecure.NewCredentials()
@@ -83,11 +84,7 @@ func (c *Connections) To(e Endpoint) (*grpc.ClientConn, error) {
 	if err != nil {
 		return nil, secret.Errorf(secret.Unconfigured, "The server's address cannot be used: %s. Check the endpoint.", secret.Scrub(err.Error()))
 	}
-	first, raced := c.conns.LoadOrStore(e, conn)
-	if raced {
-		_ = conn.Close()
-	}
-	return first.(*grpc.ClientConn), nil
+	return conn, nil
 }
 
 // HasStatus reports whether err is from a call that ended with the gRPC status code.

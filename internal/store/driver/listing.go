@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -31,12 +30,10 @@ func (page Page[Item]) All(yield func(Item, error) bool) {
 
 // List serves secret.Lister for a store that lists names. It keeps those for which path gives
 // something that goes on after start.
-func List[Item any](
-	prefix secret.Ref, start string, limit int, items iter.Seq2[Item, error], path func(Item) string,
-) ([]secret.Entry, error) {
+func List[Item any](prefix secret.Ref, start string, limit int, pages Page[Item], path func(Item) string) ([]secret.Entry, error) {
 	// A secret that is created meanwhile can push another onto a second page.
 	names := map[string]bool{}
-	for item, err := range items {
+	for item, err := range pages.All {
 		if err != nil {
 			return nil, err
 		}
@@ -44,7 +41,8 @@ func List[Item any](
 			names[name] = true
 		}
 		if len(names) > limit {
-			return nil, TooMany(prefix, limit)
+			return nil, secret.Errorf(secret.TooLarge,
+				"There are more than %d secrets that start with %s. Use a longer prefix.", limit, prefix.Whole())
 		}
 	}
 	var entries []secret.Entry
@@ -52,9 +50,4 @@ func List[Item any](
 		entries = append(entries, secret.Entry{Name: name, Ref: secret.Ref{Store: prefix.Store, Path: start + name}})
 	}
 	return entries, nil
-}
-
-// TooMany is the error of a listing that has passed its limit.
-func TooMany(prefix secret.Ref, limit int) error {
-	return secret.Errorf(secret.TooLarge, "There are more than %d secrets that start with %s. Use a longer prefix.", limit, prefix.Whole())
 }

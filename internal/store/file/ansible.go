@@ -21,32 +21,16 @@ type AnsibleConfig struct {
 	Timeout      time.Duration
 }
 
-// AnsibleVault reads files that ansible-vault encrypted, as a whole or value by
-// value. It needs no Ansible.
-type AnsibleVault struct {
-	parsed, texts files
-	identities    []*identity
+// NewAnsibleVault reads files that ansible-vault encrypted, as a whole or value by value. It needs
+// no Ansible, and looks for each password when it first needs that one.
+func NewAnsibleVault(config AnsibleConfig) *Store {
+	a := ansibleVault{config.identities()}
+	return &Store{timeout: config.Timeout, parse: a.decrypt, asText: a.decryptText}
 }
 
-// NewAnsibleVault returns the store. It looks for each password when it first needs that one.
-func NewAnsibleVault(config AnsibleConfig) *AnsibleVault {
-	return &AnsibleVault{
-		parsed: files{timeout: config.Timeout}, texts: files{timeout: config.Timeout},
-		identities: config.identities(),
-	}
-}
+type ansibleVault struct{ identities []*identity }
 
-// Read implements secret.Reader.
-func (a *AnsibleVault) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
-	return a.parsed.read(ctx, ref.Path, a.decrypt)
-}
-
-// ReadText implements secret.TextReader.
-func (a *AnsibleVault) ReadText(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
-	return a.texts.read(ctx, ref.Path, a.decryptText)
-}
-
-func (a *AnsibleVault) decryptText(ctx context.Context, path string, text []byte) (secret.Value, error) {
+func (a ansibleVault) decryptText(ctx context.Context, path string, text []byte) (secret.Value, error) {
 	if isEnvelope(text) {
 		plain, err := newKeyring(a.identities).open(ctx, path, string(text))
 		return secret.NewValue(secret.TextOrBytes(plain)), err
@@ -58,7 +42,7 @@ func (a *AnsibleVault) decryptText(ctx context.Context, path string, text []byte
 		"Remove as_text, and use yamlencode() or jsonencode() on data.", path).On("as_text")
 }
 
-func (a *AnsibleVault) decrypt(ctx context.Context, path string, text []byte) (secret.Value, error) {
+func (a ansibleVault) decrypt(ctx context.Context, path string, text []byte) (secret.Value, error) {
 	keys := newKeyring(a.identities)
 	variables := variablesReader{path: path, encrypted: isEnvelope(text), open: func(text string, line int) ([]byte, error) {
 		return keys.open(ctx, fmt.Sprintf("The !vault value on line %d of %s", line, path), text)

@@ -21,7 +21,7 @@ func inlineAs(id, text string) string {
 	return "!vault " + string(secret.NewValue(sealAs(id, text)).JSON())
 }
 
-func withPasswordsOf(ids ...string) *AnsibleVault {
+func withPasswordsOf(ids ...string) *Store {
 	passwords := map[string]secret.Value{}
 	for _, id := range ids {
 		passwords[id] = secret.NewValue(id + "-password")

@@ -110,7 +110,7 @@ func TestAnsibleErrorsNameTheCauseAndQuoteNothing(t *testing.T) {
 	wantError(t, ansibleWith(vaultKey), huge, secret.TooLarge, "32 MiB")
 }
 
-func withPasswordFile(path string) *AnsibleVault {
+func withPasswordFile(path string) *Store {
 	return NewAnsibleVault(AnsibleConfig{PasswordFile: path, Timeout: time.Minute})
 }
 

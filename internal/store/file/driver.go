@@ -18,7 +18,7 @@ const (
 func SOPSDriver() driver.Driver {
 	return driver.Driver{
 		Name:      SOPSName,
-		Type:      (*SOPS)(nil),
+		Type:      (*Store)(nil),
 		Open:      func(_ context.Context, env *driver.Env) (secret.Reader, error) { return NewSOPS(env.Timeout), nil },
 		PathIs:    "a file",
 		PlainText: true,
@@ -29,7 +29,7 @@ func SOPSDriver() driver.Driver {
 func AnsibleVaultDriver() driver.Driver {
 	return driver.Driver{
 		Name: AnsibleVaultName,
-		Type: (*AnsibleVault)(nil),
+		Type: (*Store)(nil),
 		Open: func(ctx context.Context, env *driver.Env) (secret.Reader, error) {
 			config, err := driver.Settings[AnsibleConfig](ctx, env, AnsibleVaultName)
 			config.Timeout = env.Timeout

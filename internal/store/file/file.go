@@ -23,11 +23,13 @@ import (
 // A decrypter turns a file's tidied text into its secret.
 type decrypter func(ctx context.Context, path string, text []byte) (secret.Value, error)
 
-// files decrypts each file once, however many blocks read it: SOPS may call a
-// key service or ask for a hardware key's touch each time.
-type files struct {
-	timeout time.Duration
-	values  driver.Cache[encrypted, secret.Value]
+// Store is the files of one format. It decrypts each once, however many blocks read it: SOPS may
+// call a key service or ask for a hardware key's touch each time.
+type Store struct {
+	// timeout is for one file.
+	timeout       time.Duration
+	parse, asText decrypter
+	parsed, texts driver.Cache[encrypted, secret.Value]
 }
 
 // encrypted is a file with one content.
@@ -36,11 +38,21 @@ type encrypted struct {
 	sum  [sha256.Size]byte
 }
 
-func (f *files) read(ctx context.Context, path string, decrypt decrypter) (secret.Secret, error) {
+// Read implements secret.Reader.
+func (s *Store) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
+	return s.read(ctx, ref.Path, s.parse, &s.parsed)
+}
+
+// ReadText implements secret.TextReader.
+func (s *Store) ReadText(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
+	return s.read(ctx, ref.Path, s.asText, &s.texts)
+}
+
+func (s *Store) read(ctx context.Context, path string, by decrypter, kept *driver.Cache[encrypted, secret.Value]) (secret.Secret, error) {
 	if ctx.Err() != nil {
 		return secret.Secret{}, secret.AsError(ctx.Err())
 	}
-	ctx, cancel := context.WithTimeout(ctx, f.timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 
 	// The file is read every time, since a resource of this run may write it.
@@ -53,8 +65,8 @@ func (f *files) read(ctx context.Context, path string, decrypt decrypter) (secre
 
 	text := tidyText(data)
 	file := encrypted{path, sha256.Sum256(text)}
-	value, err := f.values.Get(ctx, file, func(ctx context.Context) (secret.Value, time.Time, error) {
-		value, err := decrypt(ctx, path, text)
+	value, err := kept.Get(ctx, file, func(ctx context.Context) (secret.Value, time.Time, error) {
+		value, err := by(ctx, path, text)
 		if err != nil || value.Incomplete() != nil {
 			// It is not kept, since a resource of this run may write the password that it lacks.
 			return value, time.Time{}, err
@@ -66,13 +78,9 @@ func (f *files) read(ctx context.Context, path string, decrypt decrypter) (secre
 	} else if err != nil {
 		return secret.Secret{}, err
 	}
-	return live(value, file.sum), nil
-}
-
-// live makes a file's version from the sum of its encrypted text. That tells nothing of the values,
-// since both formats encrypt with a random salt or nonce, and it is the same in every checkout.
-func live(value secret.Value, sum [sha256.Size]byte) secret.Secret {
-	return secret.Secret{Meta: secret.Meta{Status: secret.StatusLive, Version: hex.EncodeToString(sum[:6])}, Value: value}
+	// The version is made from the sum of the encrypted text. That tells nothing of the values, since
+	// both formats encrypt with a random salt or nonce, and it is the same in every checkout.
+	return secret.Secret{Meta: secret.Meta{Status: secret.StatusLive, Version: hex.EncodeToString(file.sum[:6])}, Value: value}, nil
 }
 
 func tooSlow(ctx context.Context, path string) error {

@@ -25,7 +25,7 @@ func FuzzAnsibleFile(f *testing.F) {
 	}
 	store := ansibleWith(vaultKey)
 	f.Fuzz(func(t *testing.T, text string) {
-		v, err := store.decrypt(t.Context(), "a.yml", tidyText([]byte(text)))
+		v, err := store.parse(t.Context(), "a.yml", tidyText([]byte(text)))
 		// Nothing decrypts unless it is authentic, and all that is has the one password.
 		if err == nil && !strings.Contains(string(v.JSON()), content) {
 			t.Errorf("decrypted to %s", v.JSON())

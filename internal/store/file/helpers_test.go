@@ -92,7 +92,7 @@ func wantError(t *testing.T, store secret.Reader, path string, kind secret.Kind,
 	}
 }
 
-func ansibleWith(password string) *AnsibleVault {
+func ansibleWith(password string) *Store {
 	return NewAnsibleVault(AnsibleConfig{Password: secret.NewValue(password), Timeout: time.Minute})
 }
 

@@ -13,25 +13,10 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
-// SOPS reads files through the sops program on PATH, which finds its keys as it always does.
+// NewSOPS reads files through the sops program on PATH, which finds its keys as it always does.
 // As a library it would bring in about a hundred more modules.
-type SOPS struct {
-	parsed, texts files
-}
-
-// NewSOPS returns the store. The timeout is for one file.
-func NewSOPS(timeout time.Duration) *SOPS {
-	return &SOPS{parsed: files{timeout: timeout}, texts: files{timeout: timeout}}
-}
-
-// Read implements secret.Reader.
-func (s *SOPS) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
-	return s.parsed.read(ctx, ref.Path, decryptSOPS)
-}
-
-// ReadText implements secret.TextReader.
-func (s *SOPS) ReadText(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
-	return s.texts.read(ctx, ref.Path, decryptSOPSText)
+func NewSOPS(timeout time.Duration) *Store {
+	return &Store{timeout: timeout, parse: decryptSOPS, asText: decryptSOPSText}
 }
 
 func decryptSOPSText(ctx context.Context, path string, text []byte) (secret.Value, error) {

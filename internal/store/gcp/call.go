@@ -66,7 +66,7 @@ func send[In, Out any](
 	if err != nil {
 		return nil, err
 	}
-	conn, err := s.conns.To(endpoint)
+	conn, err := s.conns.To(ctx, endpoint)
 	if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (s *Store) List(ctx context.Context, prefix secret.Ref, limit int) ([]secre
 		page, err := send(ctx, s, call{method: listing, about: n, resource: in.Parent}, api.ListSecrets, in)
 		return page.GetSecrets(), page.GetNextPageToken(), err
 	}
-	return driver.List(prefix, start, limit, pages.All, func(held *pb.Secret) string {
+	return driver.List(prefix, start, limit, pages, func(held *pb.Secret) string {
 		return strings.TrimSuffix(start, n.id) + path.Base(held.GetName())
 	})
 }

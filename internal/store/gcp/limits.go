@@ -1,8 +1,6 @@
 package gcp
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -46,21 +44,17 @@ func checkWrite(ref secret.Ref, value secret.Value) error {
 }
 
 func checkLabels(labels map[string]string) error {
-	const most, longest, mostBytes = 64, 63, 128
-	if len(labels) > most {
-		return secret.Errorf(secret.Invalid, "Secret Manager keeps at most %d labels, and this has %d. Remove some.", most, len(labels))
-	}
 	isLetter := func(r rune) bool { return unicode.In(r, unicode.Ll, unicode.Lo) }
 	isForbidden := func(r rune) bool { return !isLetter(r) && !unicode.IsNumber(r) && r != '_' && r != '-' }
 	fits := func(text string) bool {
-		return len(text) <= mostBytes && utf8.RuneCountInString(text) <= longest && !strings.ContainsFunc(text, isForbidden)
+		return len(text) <= 128 && utf8.RuneCountInString(text) <= 63 && !strings.ContainsFunc(text, isForbidden)
 	}
-	for _, label := range slices.Sorted(maps.Keys(labels)) {
-		if first, _ := utf8.DecodeRuneInString(label); !isLetter(first) || !fits(label) || !fits(labels[label]) {
-			return secret.Errorf(secret.Invalid, "Secret Manager refuses the label %q. A name and a value each take up to %d "+
-				"lower-case letters, digits, _ and -, in at most %d bytes, and a name starts with a letter. Change the entry.",
-				label, longest, mostBytes)
-		}
-	}
-	return nil
+	return driver.LabelRules{
+		Service: "Secret Manager", Label: "label", Labels: "labels", Most: 64,
+		Fits: func(name, value string) bool {
+			return strings.IndexFunc(name, isLetter) == 0 && fits(name) && fits(value)
+		},
+		Rule: "A name and a value each take up to 63 lower-case letters, digits, _ and -, in at most 128 bytes, " +
+			"and a name starts with a letter. Change the entry.",
+	}.Check(labels)
 }

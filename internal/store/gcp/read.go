@@ -70,7 +70,8 @@ func (s *Store) explainUnreadable(ctx context.Context, n name, version string, r
 		got.err = secret.Errorf(secret.Deleted, "Version %d of %s is disabled. To bring it back, run: %s",
 			got.number, n, enableCommand(n, got.number))
 	case pb.SecretVersion_DESTROYED:
-		got.err = secret.Errorf(secret.Destroyed, "Version %d of %s is destroyed. Add a new version, or read an earlier one.", got.number, n)
+		got.err = secret.Errorf(secret.Destroyed, "Version %d of %s is destroyed. Add a new version, or read an earlier one.",
+			got.number, n)
 	}
 	return got
 }
@@ -122,22 +123,16 @@ func (s *Store) accessRef(ctx context.Context, n name, ref secret.Ref) accessed 
 
 // ReadValue implements secret.ValueReader. It needs no metadata, whose quota is 150 times as tight.
 func (s *Store) ReadValue(ctx context.Context, ref secret.Ref) (secret.Value, error) {
-	ctx, cancel := retry.WithTimeout(ctx, s.config.Timeout)
-	defer cancel()
-	n, err := s.resolve(ref)
-	if err != nil {
-		return secret.Value{}, err
-	}
-	got := s.accessRef(ctx, n, ref)
-	if got.err != nil {
-		return secret.Value{}, got.err
-	}
-	value, _, err := decode(got.data)
-	return value, err
+	found, err := s.read(ctx, ref, false)
+	return found.Value, err
 }
 
 // Read implements secret.Reader. A version is a number or an alias.
 func (s *Store) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error) {
+	return s.read(ctx, ref, true)
+}
+
+func (s *Store) read(ctx context.Context, ref secret.Ref, dated bool) (secret.Secret, error) {
 	ctx, cancel := retry.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
 	n, err := s.resolve(ref)
@@ -148,14 +143,15 @@ func (s *Store) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error)
 	if got.err != nil {
 		return secret.Secret{}, got.err
 	}
-	found := secret.Secret{Meta: secret.Meta{Status: secret.StatusLive, ID: got.secretName, Version: decimal(got.number), Serial: got.number}}
-	if found.Value, found.Source, err = decode(got.data); err != nil {
+	meta := secret.Meta{Status: secret.StatusLive, ID: got.secretName, Version: decimal(got.number), Serial: got.number}
+	var value secret.Value
+	if value, meta.Source, err = decode(got.data); err == nil && dated {
+		meta.WrittenAt, err = s.writtenAt(ctx, n, got)
+	}
+	if err != nil {
 		return secret.Secret{}, err
 	}
-	if found.WrittenAt, err = s.writtenAt(ctx, n, got); err != nil {
-		return secret.Secret{}, err
-	}
-	return found, nil
+	return secret.Secret{Meta: meta, Value: value}, nil
 }
 
 // writtenAt gives no time to a caller who may only access values.
@@ -164,12 +160,9 @@ func (s *Store) writtenAt(ctx context.Context, n name, got accessed) (time.Time,
 	if own := s.lastWrite(n); numberOf(own.version) == got.number && own.checksum == checksum(got.data) {
 		return own.version.GetCreateTime().AsTime(), nil
 	}
-	switch v, err := s.awaitVersion(ctx, n, got.number); {
-	case err == nil:
-		return v.GetCreateTime().AsTime(), nil
-	case secret.Is(err, secret.Denied):
-		return time.Time{}, nil
-	default:
-		return time.Time{}, err
+	v, err := s.awaitVersion(ctx, n, got.number)
+	if err != nil {
+		return time.Time{}, secret.Unless(err, secret.Denied)
 	}
+	return v.GetCreateTime().AsTime(), nil
 }

@@ -180,7 +180,7 @@ func (s *Store) Label(ctx context.Context, ref secret.Ref, set map[string]string
 	if err != nil {
 		return err
 	}
-	return driver.RepeatOnConflict(ctx, func() error { return s.relabel(ctx, n, set, remove) })
+	return retry.While(ctx, secret.Conflict, func() error { return s.relabel(ctx, n, set, remove) })
 }
 
 func (s *Store) relabel(ctx context.Context, n name, set map[string]string, remove []string) error {

@@ -44,11 +44,11 @@ func (s *Store) classifyRefusal(req request, answer reply) *retry.Failure {
 		// A webhook chooses its own status, so that 404 need not mean an absent Secret, nor 409 a newer one.
 		return &retry.Failure{Err: errRefused(req, code, status)}
 	case code == http.StatusRequestEntityTooLarge:
-		return &retry.Failure{Err: secret.Errorf(secret.TooLarge,
-			"%s is too large for the server, or for a proxy in front of it. Spread its values over several Secrets.", req.ref.Whole())}
+		return retry.Fail(retry.Never, secret.TooLarge,
+			"%s is too large for the server, or for a proxy in front of it. Spread its values over several Secrets.", req.ref.Whole())
 	case code == http.StatusUnauthorized:
-		failure := &retry.Failure{Err: secret.Errorf(secret.BadLogin, "Kubernetes at %s refused the credentials from %s. "+
-			"They may have expired, or be for another cluster. Renew them.", s.server, s.login)}
+		failure := retry.Fail(retry.Never, secret.BadLogin, "Kubernetes at %s refused the credentials from %s. "+
+			"They may have expired, or be for another cluster. Renew them.", s.server, s.login)
 		if s.plugin != "" || s.token.file != "" {
 			failure.Again = retry.AFewTimes // the next attempt has new ones
 		}
@@ -138,8 +138,8 @@ func (s *Store) classifyNoAnswer(err error) *retry.Failure {
 		return &retry.Failure{Err: s.errPlugin(cause)}
 	}
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return &retry.Failure{Err: secret.Errorf(secret.Unreachable, "The certificate of %s is not trusted: %s. "+
-			"Set ca_cert_pem, or certificate-authority in the kubeconfig, to the cluster's CA.", s.server, secret.Scrub(bad.Err.Error()))}
+		return retry.Fail(retry.Never, secret.Unreachable, "The certificate of %s is not trusted: %s. "+
+			"Set ca_cert_pem, or certificate-authority in the kubeconfig, to the cluster's CA.", s.server, secret.Scrub(bad.Err.Error()))
 	}
 	cause := "the connection broke, or what answered is not an API server"
 	if network, ok := errors.AsType[*net.OpError](err); ok {

@@ -32,11 +32,8 @@ func (s *Store) Read(ctx context.Context, ref secret.Ref) (secret.Secret, error)
 // Describe implements secret.Describer. The server sends no data, although RBAC takes it for a read.
 func (s *Store) Describe(ctx context.Context, ref secret.Ref) (secret.Meta, error) {
 	found, err := s.getSettled(ctx, request{verb: verbGet, ref: ref, as: "PartialObjectMetadata"})
-	switch {
-	case secret.Is(err, secret.Missing):
-		return secret.Meta{}, nil
-	case err != nil:
-		return secret.Meta{}, err
+	if err != nil {
+		return secret.Meta{}, secret.Unless(err, secret.Missing)
 	}
 	return found.meta(), nil
 }
@@ -69,7 +66,7 @@ func (s *Store) List(ctx context.Context, prefix secret.Ref, limit int) ([]secre
 		_, err := s.send(ctx, request{verb: verbList, ref: prefix, query: query, as: "PartialObjectMetadataList"}, &page)
 		return page.Items, page.Metadata.Continue, err
 	}
-	return driver.List(prefix, namespace+"/"+start, limit, pages.All, func(item object) string {
+	return driver.List(prefix, namespace+"/"+start, limit, pages, func(item object) string {
 		return namespace + "/" + item.Metadata.Name
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/driver"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/retry"
 )
 
 // Traits implements secret.Writer.
@@ -125,7 +126,7 @@ func (s *Store) Configure(ctx context.Context, ref secret.Ref, opts secret.Write
 func (s *Store) Label(ctx context.Context, ref secret.Ref, set map[string]string, remove []string) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	return driver.RepeatOnConflict(ctx, func() error {
+	return retry.While(ctx, secret.Conflict, func() error {
 		next, err := s.get(ctx, ref)
 		if err != nil {
 			return err
@@ -140,10 +141,8 @@ func (s *Store) Label(ctx context.Context, ref secret.Ref, set map[string]string
 func (s *Store) Remove(ctx context.Context, ref secret.Ref, base secret.Meta, opts secret.WriteOptions) error {
 	found, err := s.get(ctx, ref)
 	switch {
-	case secret.Is(err, secret.Missing):
-		return nil
 	case err != nil:
-		return err
+		return secret.Unless(err, secret.Missing)
 	case opts.AnyCreator, slices.ContainsFunc(found.writers(), writer.isCreator):
 	case found.Metadata.DeletionTimestamp == nil: // Otherwise it takes no write, and has nothing left to keep.
 		return driver.Foreign(ref)
@@ -156,8 +155,5 @@ func (s *Store) Purge(ctx context.Context, ref secret.Ref) error { return s.dele
 
 func (s *Store) delete(ctx context.Context, ref secret.Ref, only *metav1.Preconditions) error {
 	_, err := s.send(ctx, request{verb: verbDelete, ref: ref, body: metav1.DeleteOptions{Preconditions: only}}, &struct{}{})
-	if secret.Is(err, secret.Missing) {
-		return nil
-	}
-	return err
+	return secret.Unless(err, secret.Missing)
 }

@@ -1,7 +1,6 @@
 package lockbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -150,18 +149,16 @@ func change[Request any](
 		return err
 	}
 	about.writes = false
-	polling := false // the first look is at the reply itself
-	stopped := retry.Until(ctx, func() bool {
-		if polling {
+	if !op.GetDone() {
+		err = retry.Await(ctx, func() (bool, error) {
 			op, err = s.operations.Get(ctx, &operation.GetOperationRequest{OperationId: op.GetId()}, about)
-		}
-		polling = true
-		return err != nil || op.GetDone()
-	})
+			return op.GetDone(), err
+		})
+	}
 	if secret.Is(err, secret.Missing) {
 		err = secret.Errorf(secret.BadReply, "Yandex Cloud lost track of the operation on %s.", about.name)
 	}
-	if err = cmp.Or(err, stopped); err != nil {
+	if err != nil {
 		return secret.Uncertain(err)
 	}
 	if failed := op.GetError(); failed != nil {

@@ -73,13 +73,13 @@ func CheckEndpoint(text string) error {
 // conn gives the connection to a service, whose address the endpoint tells.
 func (s *Store) conn(ctx context.Context, service string) (*grpc.ClientConn, error) {
 	if service == discovery {
-		return s.conns.To(s.endpoint)
+		return s.conns.To(ctx, s.endpoint)
 	}
 	addresses, err := s.addresses.Get(ctx, struct{}{}, s.discover)
 	if err != nil {
 		return nil, err
 	}
-	return s.conns.To(s.endpoint.At(cmp.Or(addresses[service], s.endpoint.Address)))
+	return s.conns.To(ctx, s.endpoint.At(cmp.Or(addresses[service], s.endpoint.Address)))
 }
 
 // discover asks where each service is. An endpoint that cannot say, such as a

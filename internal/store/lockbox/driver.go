@@ -17,7 +17,7 @@ func Driver() driver.Driver {
 		PathIs:      "a name or an ID",
 		History:     true,
 		CheckWrite:  CheckWrite,
-		CheckLabels: CheckLabels,
+		CheckLabels: checkLabels,
 	}
 }
 

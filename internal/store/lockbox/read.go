@@ -238,5 +238,5 @@ func (s *Store) List(ctx context.Context, prefix secret.Ref, limit int) ([]secre
 		byName, err := s.listFolder(ctx)
 		return slices.Collect(maps.Keys(byName)), "", err
 	}
-	return driver.List(prefix, prefix.Path, limit, folder.All, func(name string) string { return name })
+	return driver.List(prefix, prefix.Path, limit, folder, func(name string) string { return name })
 }

@@ -195,16 +195,15 @@ func (s *Store) create(
 func (s *Store) written(ctx context.Context, ref secret.Ref, id, versionID string) (secret.Meta, error) {
 	ref.Version = versionID
 	var version *pb.Version
-	var err error
-	stopped := retry.Until(ctx, func() bool {
-		var found *pb.Secret
-		if found, err = s.secrets.Get(ctx, &pb.GetSecretRequest{SecretId: id}, about(ref, viewer)); err == nil {
+	err := retry.Await(ctx, func() (bool, error) {
+		found, err := s.secrets.Get(ctx, &pb.GetSecretRequest{SecretId: id}, about(ref, viewer))
+		if err == nil {
 			version, err = s.version(ctx, ref, found)
 		}
-		return version != nil || err != nil
+		return version != nil, err
 	})
-	if version == nil {
-		return secret.Meta{}, secret.Uncertain(cmp.Or(err, stopped))
+	if err != nil {
+		return secret.Meta{}, secret.Uncertain(err)
 	}
 	return metaOf(nil, version), nil
 }
@@ -256,30 +255,18 @@ func (s *Store) Purge(ctx context.Context, ref secret.Ref) error {
 		return secret.Errorf(secret.Failed, "%s is protected from deletion. Turn that off in Lockbox, or change on_destroy.", ref.Whole())
 	}
 	err = change(ctx, s, about(ref, editor), s.secrets.Delete, &pb.DeleteSecretRequest{SecretId: found.GetId()}, nil)
-	if !secret.Is(err, secret.Missing) {
-		return err
-	}
-	return nil
+	return secret.Unless(err, secret.Missing)
 }
 
-// CheckLabels refuses custom metadata that Lockbox would. On a secret that exists,
-// labels are set after the write, so its own refusal would come too late.
-func CheckLabels(labels map[string]string) error {
-	const most, longest = 64, 63
-	if len(labels) > most {
-		return secret.Errorf(secret.Invalid, "Lockbox keeps at most %d labels, and this has %d. Remove some.", most, len(labels))
-	}
+func checkLabels(labels map[string]string) error {
 	fits := func(text string) bool {
-		return len(text) <= longest && driver.MadeOf(text, driver.LowerCase+driver.Digits+"-_")
+		return len(text) <= 63 && driver.MadeOf(text, driver.LowerCase+driver.Digits+"-_")
 	}
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if name == "" || name[0] < 'a' || !fits(name) || !fits(labels[name]) {
-			return secret.Errorf(secret.Invalid, "Lockbox refuses the label %q. "+
-				"A name and a value take up to %d of the characters a-z 0-9 - _, and a name starts with a letter. "+
-				"Change the entry.", name, longest)
-		}
-	}
-	return nil
+	return driver.LabelRules{
+		Service: "Lockbox", Label: "label", Labels: "labels", Most: 64,
+		Fits: func(name, value string) bool { return name != "" && name[0] >= 'a' && fits(name) && fits(value) },
+		Rule: "A name and a value take up to 63 of the characters a-z 0-9 - _, and a name starts with a letter. Change the entry.",
+	}.Check(labels)
 }
 
 // Label implements secret.Labeler.

@@ -41,6 +41,16 @@ type Failure struct {
 	CutShort bool
 }
 
+// Fail words the failure of an attempt on which the server did not act.
+func Fail(again Again, kind secret.Kind, format string, args ...any) *Failure {
+	return &Failure{Again: again, Err: secret.Errorf(kind, format, args...)}
+}
+
+// Unsure words the failure of an attempt on which the server may have acted.
+func Unsure(again Again, kind secret.Kind, format string, args ...any) *Failure {
+	return &Failure{Again: again, Err: secret.Errorf(kind, format, args...), MayHaveActed: true}
+}
+
 // After reads the pause that an HTTP reply asks for.
 func After(header http.Header) time.Duration {
 	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
@@ -116,6 +126,28 @@ func Until(ctx context.Context, done func() bool) error {
 		}
 	}
 	return nil
+}
+
+// Await waits for a server to show a change that it has accepted. An error from shown ends the wait.
+// If ctx ends it, the error is Uncertain.
+func Await(ctx context.Context, shown func() (bool, error)) (err error) {
+	stopped := Until(ctx, func() (ok bool) {
+		ok, err = shown()
+		return ok || err != nil
+	})
+	if stopped != nil {
+		return secret.Uncertain(stopped)
+	}
+	return err
+}
+
+// While repeats a call for as long as it fails with the given kind. If ctx ends first, the last failure is the error.
+func While(ctx context.Context, kind secret.Kind, call func() error) (err error) {
+	_ = Until(ctx, func() bool {
+		err = call()
+		return !secret.Is(err, kind)
+	})
+	return err
 }
 
 // Sleep pauses, and returns ctx's error if that has ended.

@@ -10,7 +10,8 @@ import (
 // while a request waits for its turn. A long queue is the run's own doing, and says
 // nothing about the server. The context has no Deadline of its own, since that may move.
 func WithTimeout(parent context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
-	t := &timeout{Context: parent, done: make(chan struct{}), left: limit, since: time.Now()}
+	t := &timeout{Context: parent, left: limit, since: time.Now()}
+	t.ended, t.end = context.WithCancelCause(context.Background())
 	t.timer = time.AfterFunc(limit, func() { t.end(context.DeadlineExceeded) })
 	detach := context.AfterFunc(parent, func() { t.end(parent.Err()) })
 	if err := parent.Err(); err != nil {
@@ -27,11 +28,11 @@ func WithTimeout(parent context.Context, limit time.Duration) (context.Context, 
 // from it would report a timeout as an interruption.
 type timeout struct {
 	context.Context // the parent
-	done            chan struct{}
+	ended           context.Context
+	end             context.CancelCauseFunc
 	timer           *time.Timer
 
 	mu      sync.Mutex
-	err     error
 	left    time.Duration
 	since   time.Time // when the clock last started
 	waiting int       // how many requests hold the clock
@@ -39,15 +40,13 @@ type timeout struct {
 
 type timeoutKey struct{}
 
-func (t *timeout) Done() <-chan struct{} { return t.done }
+func (t *timeout) Done() <-chan struct{} { return t.ended.Done() }
 
 func (t *timeout) Err() error {
 	if err := t.Context.Err(); err != nil {
 		t.end(err)
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.err
+	return context.Cause(t.ended)
 }
 
 func (t *timeout) Value(key any) any {
@@ -55,15 +54,6 @@ func (t *timeout) Value(key any) any {
 		return t
 	}
 	return t.Context.Value(key)
-}
-
-func (t *timeout) end(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.err == nil {
-		t.err = err
-		close(t.done)
-	}
 }
 
 func (t *timeout) stop() {
@@ -78,7 +68,7 @@ func (t *timeout) stop() {
 func (t *timeout) start() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.waiting--; t.waiting == 0 && t.err == nil {
+	if t.waiting--; t.waiting == 0 && t.ended.Err() == nil {
 		t.since = time.Now()
 		t.timer.Reset(t.left)
 	}

@@ -2,10 +2,8 @@ package vault
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -26,8 +24,6 @@ const (
 	agentRenewalDelay = 300 * time.Millisecond
 )
 
-func addNonce(header http.Header) { header.Set(nonceHeader, rand.Text()) }
-
 // viaAgent reports whether the reply may be in an agent's cache.
 func (r *Reply) viaAgent() bool { return r.cache == "HIT" || r.cache == "MISS" }
 
@@ -45,11 +41,6 @@ func (r *Reply) refuseShared() error {
 // evictionPaths are where a Proxy and an Agent take evictions. Each passes the other's path on
 // to Vault, which answers with a 404 or with the page of its UI.
 var evictionPaths = [...]string{"/proxy/v1/cache-clear", "/agent/v1/cache-clear"}
-
-// agentCache remembers which of evictionPaths do not exist.
-type agentCache struct {
-	lacks [len(evictionPaths)]atomic.Bool
-}
 
 // evict has the agent forget a reply, which stops it from renewing the credential in it. That
 // must be one that this run made. A failure is ignored: the run still ends the credential.
@@ -69,7 +60,7 @@ func (c *Client) evict(ctx context.Context, reply *Reply) {
 	defer cancel()
 	x := &exchange{Client: c, req: Request{Class: Repeatable, Method: http.MethodPost, Body: entry}}
 	for i, path := range evictionPaths {
-		if c.agent.lacks[i].Load() {
+		if c.lacksEvictionPath[i].Load() {
 			continue
 		}
 		target := *c.address
@@ -81,7 +72,7 @@ func (c *Client) evict(ctx context.Context, reply *Reply) {
 		if body, _ := readBody(resp); resp.StatusCode == http.StatusOK && len(body) == 0 {
 			return
 		}
-		c.agent.lacks[i].Store(!passes(resp.StatusCode))
+		c.lacksEvictionPath[i].Store(!passes(resp.StatusCode))
 	}
 }
 

@@ -3,6 +3,7 @@ package vault
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"github.com/hashicorp/vault/api"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/retry"
 )
 
 const (
@@ -25,37 +27,20 @@ const (
 
 var errNoConnection = errors.New("the connection timed out (a longer timeout in the provider allows more time)")
 
-// outcome is the result of sending a request once.
-type outcome struct {
-	reply *Reply
-	err   *secret.Error
-
-	retry        retryFor
-	retryAfter   time.Duration
-	mayHaveActed bool
-}
-
-// retryFor says for how long a failure may pass by itself.
-type retryFor int
-
-const (
-	never   retryFor = iota
-	briefly          // as while a cluster elects its leader
-	untilTimeout
-)
-
 // exchange is one attempt at a request, with the redirects that it follows.
 type exchange struct {
 	*Client
 	req Request
 	as  *session
+	// since is when the first attempt began.
+	since time.Time
 	// connected is set while the request may be on its way to a server.
 	connected atomic.Bool
 }
 
 // run sends the request. It gives up when wire ends. It also gives up when caller ends, but
 // only if nothing has been sent, so that a reply with a credential is not lost.
-func (x *exchange) run(caller, wire context.Context) outcome {
+func (x *exchange) run(caller, wire context.Context) (*Reply, *retry.Failure) {
 	ctx, cancel := context.WithCancelCause(wire)
 	defer cancel(nil)
 	defer context.AfterFunc(caller, func() {
@@ -80,7 +65,7 @@ func (x *exchange) run(caller, wire context.Context) outcome {
 			if errors.Is(context.Cause(ctx), errNotReplayed) {
 				err = errNotReplayed
 			}
-			return x.unanswered(target, err)
+			return nil, x.unanswered(target, err)
 		}
 		body, err := readBody(resp)
 		if resp.StatusCode/100 != 3 {
@@ -88,13 +73,21 @@ func (x *exchange) run(caller, wire context.Context) outcome {
 		}
 		next, refusal := x.redirect(target, resp)
 		if refusal != nil {
-			return outcome{err: refusal}
+			return nil, &retry.Failure{Err: refusal}
 		}
 		target = next
 	}
-	return outcome{retry: briefly, err: secret.Errorf(secret.BadReply,
+	return nil, retry.Fail(x.briefly(), secret.BadReply,
 		"Vault at %s redirects in a loop. Check that each node's api_addr names that node and not the load balancer, "+
-			"or use the active node's address.", x.shown)}
+			"or use the active node's address.", x.shown)
+}
+
+// briefly is for a failure that passes soon or never, as while a cluster elects its leader.
+func (x *exchange) briefly() retry.Again {
+	if time.Since(x.since) > briefWait {
+		return retry.Never
+	}
+	return retry.UntilTimeout
 }
 
 // traced watches one round trip for the connections that it gets.
@@ -142,7 +135,7 @@ func (x *exchange) httpRequest(ctx context.Context, target *url.URL) *http.Reque
 		r.Header.Set(wrapHeader, Seconds(x.req.WrapTTL))
 	}
 	if x.req.Class == Mints {
-		addNonce(r.Header)
+		r.Header.Set(nonceHeader, rand.Text())
 	}
 	if x.req.Body != nil {
 		body := secret.NewValue(x.req.Body).JSON()

@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/retry"
 )
 
 // unanswered classifies a failure to get any reply.
-func (x *exchange) unanswered(target *url.URL, err error) outcome {
+func (x *exchange) unanswered(target *url.URL, err error) *retry.Failure {
 	where, cause := x.shown, x.scrub(err.Error())
 	if target.Host != x.address.Host {
 		where = fmt.Sprintf("%s, to which %s redirects,", x.scrub(target.Host), x.shown)
@@ -27,32 +28,32 @@ func (x *exchange) unanswered(target *url.URL, err error) outcome {
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case untrusted:
-		return outcome{err: secret.Errorf(secret.Unconfigured,
+		return retry.Fail(retry.Never, secret.Unconfigured,
 			"The certificate of Vault at %s is not trusted: %s. Set ca_cert_file or VAULT_CACERT to the certificate of its CA. "+
 				"If the certificate is for another host name, set tls_server_name to that name.",
-			where, cause)}
+			where, cause)
 	case notTLS:
-		return outcome{err: secret.Errorf(secret.Unconfigured,
-			"The server at %s does not speak TLS. Check the port, or use http:// if this Vault runs without TLS.", where)}
+		return retry.Fail(retry.Never, secret.Unconfigured,
+			"The server at %s does not speak TLS. Check the port, or use http:// if this Vault runs without TLS.", where)
 	case op != nil && op.Op == "remote error" && strings.Contains(err.Error(), "certificate"):
-		return outcome{err: secret.Errorf(secret.Unconfigured,
-			"Vault at %s refused the TLS handshake: %s. Check client_cert_file and client_key_file.", where, cause)}
+		return retry.Fail(retry.Never, secret.Unconfigured,
+			"Vault at %s refused the TLS handshake: %s. Check client_cert_file and client_key_file.", where, cause)
 	case strings.Contains(err.Error(), "malformed HTTP"):
-		return outcome{mayHaveActed: true, err: secret.Errorf(secret.BadReply,
-			"The server at %s does not speak HTTP. Check the address and its port.", where)}
+		return retry.Unsure(retry.Never, secret.BadReply,
+			"The server at %s does not speak HTTP. Check the address and its port.", where)
 	case !x.connected.Load():
-		return outcome{retry: untilTimeout, err: secret.Errorf(secret.Unreachable,
-			"Vault at %s cannot be reached: %s. Check the address, the network and that Vault is running.", where, cause)}
+		return retry.Fail(retry.UntilTimeout, secret.Unreachable,
+			"Vault at %s cannot be reached: %s. Check the address, the network and that Vault is running.", where, cause)
 	}
 	// With either of these errors, an HTTP/2 server promises that it did not process the
 	// request.
 	refused := strings.Contains(err.Error(), "REFUSED_STREAM") || strings.Contains(err.Error(), "graceful shutdown GOAWAY")
-	return outcome{retry: untilTimeout, mayHaveActed: !refused, err: secret.Errorf(secret.Unreachable,
+	return &retry.Failure{Again: retry.UntilTimeout, MayHaveActed: !refused, Err: secret.Errorf(secret.Unreachable,
 		"The connection to Vault at %s broke before the reply was complete: %s.", where, cause)}
 }
 
 // answered classifies a reply, of which readErr may have cut the body short.
-func (x *exchange) answered(resp *http.Response, body []byte, readErr error) outcome {
+func (x *exchange) answered(resp *http.Response, body []byte, readErr error) (*Reply, *retry.Failure) {
 	status := resp.StatusCode
 	e, parseErr := parseEnvelope(body)
 	reply := x.replyFrom(status, e)
@@ -64,51 +65,51 @@ func (x *exchange) answered(resp *http.Response, body []byte, readErr error) out
 	if isVaults && status != http.StatusServiceUnavailable && status != http.StatusBadGateway && status != http.StatusGatewayTimeout {
 		x.reachability.answered()
 	}
-	var o outcome
+	var failed *retry.Failure
 	switch {
 	case errors.Is(readErr, errOversize):
-		o = outcome{mayHaveActed: true, err: secret.Errorf(secret.TooLarge,
+		failed = retry.Unsure(retry.Never, secret.TooLarge,
 			"The reply from %s is over %d MiB, which is the provider's limit. Split the secret.",
-			x.req.shown(), secret.MaxReplyBytes>>20)}
+			x.req.shown(), secret.MaxReplyBytes>>20)
 	case readErr != nil:
-		o = x.unanswered(x.address, readErr)
+		failed = x.unanswered(x.address, readErr)
 	case secret.Is(parseErr, secret.TooLarge):
-		o = outcome{mayHaveActed: true, err: secret.AsError(parseErr)}
+		failed = &retry.Failure{MayHaveActed: true, Err: secret.AsError(parseErr)}
 	case !isVaults:
-		o = x.foreign(resp, body)
+		failed = x.foreign(resp, body)
 	case !succeeded:
-		o = x.refused(reply)
+		failed = x.refused(reply)
 	case e.WrapInfo != nil && x.req.WrapTTL == 0:
-		o = outcome{mayHaveActed: true, err: reply.withheld()}
+		failed = &retry.Failure{MayHaveActed: true, Err: reply.withheld()}
 	case e.Errors != nil && !e.hasResult(), !x.req.changes() && !e.hasResult():
-		o = outcome{mayHaveActed: true, err: reply.Lacks("any data")}
+		failed = &retry.Failure{MayHaveActed: true, Err: reply.Lacks("any data")}
+	}
+	if seconds, err := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 64); err == nil && failed != nil {
+		// Capped, so that one generous header does not use up the whole timeout.
+		failed.After = min(fromSeconds(seconds), x.timeout/4, 15*time.Second)
 	}
 	// An unusable success may still name a lease, which has to be ended.
 	if isVaults || succeeded {
-		o.reply = reply
+		return reply, failed
 	}
-	if seconds, err := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 64); err == nil {
-		// Capped, so that one generous header does not use up the whole timeout.
-		o.retryAfter = min(fromSeconds(seconds), x.timeout/4, 15*time.Second)
-	}
-	return o
+	return nil, failed
 }
 
 // foreign classifies a reply that is not Vault's. Its body is not quoted: it may
 // be anything, a secret included.
-func (x *exchange) foreign(resp *http.Response, body []byte) outcome {
+func (x *exchange) foreign(resp *http.Response, body []byte) *retry.Failure {
 	status := resp.StatusCode
 	said := strings.TrimSpace(strconv.Itoa(status) + " " + http.StatusText(status))
 	switch {
 	case status == http.StatusRequestEntityTooLarge:
-		return outcome{err: secret.Errorf(secret.TooLarge, "A proxy in front of Vault at %s refused the request as too "+
-			"large. Split the secret, or raise the proxy's limit.", x.shown)}
+		return retry.Fail(retry.Never, secret.TooLarge, "A proxy in front of Vault at %s refused the request as too "+
+			"large. Split the secret, or raise the proxy's limit.", x.shown)
 	case passes(status):
-		return outcome{retry: untilTimeout, mayHaveActed: status >= 500, err: secret.Errorf(secret.Unreachable,
+		return &retry.Failure{Again: retry.UntilTimeout, MayHaveActed: status >= 500, Err: secret.Errorf(secret.Unreachable,
 			"%s answered %s, probably from a proxy or load balancer. Check that Vault is running and unsealed behind it.",
 			x.shown, said)}
 	case status == http.StatusBadRequest && strings.Contains(string(body), "HTTP request to an HTTPS server"):
-		return outcome{err: secret.Errorf(secret.Unconfigured, "Vault at %s expects TLS. Begin the address with https://.", x.shown)}
+		return retry.Fail(retry.Never, secret.Unconfigured, "Vault at %s expects TLS. Begin the address with https://.", x.shown)
 	}
 	what := "something that is not Vault's JSON"
 	if text := strings.TrimSpace(string(body)); strings.HasPrefix(text, "<") {
@@ -116,7 +117,7 @@ func (x *exchange) foreign(resp *http.Response, body []byte) outcome {
 	} else if text == "" || text == "{}" || text == "null" {
 		what = "no data"
 	}
-	return outcome{mayHaveActed: status/100 != 4, err: secret.Errorf(secret.BadReply,
+	return &retry.Failure{MayHaveActed: status/100 != 4, Err: secret.Errorf(secret.BadReply,
 		"%s answered %s with %s, for %s. Check that this is Vault's address, "+
 			"and that no proxy or sign-in page answers in its place.", x.shown, said, what, x.req.shown())}
 }
@@ -133,64 +134,64 @@ func passes(status int) bool {
 }
 
 // refused classifies an error of Vault's own.
-func (x *exchange) refused(r *Reply) outcome {
+func (x *exchange) refused(r *Reply) *retry.Failure {
 	path, said := x.req.shown(), x.quote(r)
 	switch {
 	case r.Status == http.StatusServiceUnavailable && r.Says("is sealed"):
-		return outcome{retry: untilTimeout, err: secret.Errorf(secret.Sealed,
-			"Vault at %s is sealed. Unseal it with `vault operator unseal`, and run again.", x.shown)}
+		return retry.Fail(retry.UntilTimeout, secret.Sealed,
+			"Vault at %s is sealed. Unseal it with `vault operator unseal`, and run again.", x.shown)
 	case r.Status >= 500 && r.Says("local node not active", "no active vault instance", "vault is in standby mode"),
 		r.Status == http.StatusBadRequest && r.Says("upgrading from non-versioned", "waiting for the primary to upgrade"),
 		r.Status == http.StatusPreconditionFailed:
-		return outcome{retry: untilTimeout, err: secret.Errorf(secret.Unreachable,
-			"Vault at %s is not ready to serve %s: %s. Check the cluster with `vault status`.", x.shown, path, said)}
+		return retry.Fail(retry.UntilTimeout, secret.Unreachable,
+			"Vault at %s is not ready to serve %s: %s. Check the cluster with `vault status`.", x.shown, path, said)
 	case r.Status == http.StatusTooManyRequests:
-		return outcome{retry: untilTimeout, err: secret.Errorf(secret.Unreachable,
-			"Vault at %s is limiting requests: %s. Lower -parallelism, or have the quota raised.", x.shown, said)}
+		return retry.Fail(retry.UntilTimeout, secret.Unreachable,
+			"Vault at %s is limiting requests: %s. Lower -parallelism, or have the quota raised.", x.shown, said)
 	case r.Status == http.StatusRequestEntityTooLarge, r.Says(tooLarge...):
 		// Vault gives most of these as a 500.
-		return outcome{err: secret.Errorf(secret.TooLarge, "The request to %s exceeds one of Vault's size limits: %s. "+
-			"Make the value smaller, or split it over several secrets.", path, said)}
+		return retry.Fail(retry.Never, secret.TooLarge, "The request to %s exceeds one of Vault's size limits: %s. "+
+			"Make the value smaller, or split it over several secrets.", path, said)
 	case r.Says("transaction commit failed") && strings.HasPrefix(x.req.Path, "auth/"):
 		// OpenBao rolled the request back, as it does to one of two that make a secret ID at once.
 		// An auth method makes nothing outside its storage, so no credential is left.
-		return outcome{retry: untilTimeout, err: secret.Errorf(secret.Failed,
-			"Vault rolled back the request to %s, because others changed the same data. Lower -parallelism.", path)}
+		return retry.Fail(retry.UntilTimeout, secret.Failed,
+			"Vault rolled back the request to %s, because others changed the same data. Lower -parallelism.", path)
 	case passes(r.Status) && r.Status != http.StatusInternalServerError:
-		return outcome{retry: untilTimeout, mayHaveActed: true, err: secret.Errorf(secret.Unreachable,
-			"Vault at %s could not serve %s: %s. Check the cluster with `vault status`.", x.shown, path, said)}
+		return retry.Unsure(retry.UntilTimeout, secret.Unreachable,
+			"Vault at %s could not serve %s: %s. Check the cluster with `vault status`.", x.shown, path, said)
 	case r.Status == http.StatusInternalServerError && !r.Says(noSuchAccessor):
-		return outcome{retry: untilTimeout, mayHaveActed: true, err: secret.Errorf(secret.Failed,
-			"Vault failed on %s: %s. Its log may say more.", path, said)}
+		return retry.Unsure(retry.UntilTimeout, secret.Failed,
+			"Vault failed on %s: %s. Its log may say more.", path, said)
 	case r.Status == http.StatusNotFound && r.Says("no handler for route"):
-		o := outcome{err: x.noMount(path, x.req.Namespace)}
+		failed := &retry.Failure{Err: x.noMount(path, x.req.Namespace)}
 		if x.mountGroupOf(x.req.Namespace, x.req.Path).mayStillAppear() {
-			o.retry = briefly
+			failed.Again = x.briefly()
 		}
-		return o
+		return failed
 	case r.Status == http.StatusNotFound && strings.Contains(strings.Join(r.Warnings, " "), "Invalid path for a versioned"):
-		return outcome{err: secret.Errorf(secret.Failed, "%s is in a KV v2 mount, which has no such path. Check the mount. "+
-			"If it was upgraded to KV v2 during this run, run again.", path)}
+		return retry.Fail(retry.Never, secret.Failed, "%s is in a KV v2 mount, which has no such path. Check the mount. "+
+			"If it was upgraded to KV v2 during this run, run again.", path)
 	case r.Status == http.StatusNotFound && r.errors == "":
-		return outcome{err: secret.Errorf(secret.Missing, "Vault has nothing at %s.", x.place(path, x.req.Namespace))}
+		return retry.Fail(retry.Never, secret.Missing, "Vault has nothing at %s.", x.place(path, x.req.Namespace))
 	case r.Status == http.StatusNotFound && r.Says("unsupported path"), r.Status == http.StatusMethodNotAllowed:
-		return outcome{err: secret.Errorf(secret.Unsupported, "Vault has no %s operation at %s: %s. "+
-			"`vault path-help %[2]s` shows what the path takes.", x.req.method(), path, said)}
+		return retry.Fail(retry.Never, secret.Unsupported, "Vault has no %s operation at %s: %s. "+
+			"`vault path-help %[2]s` shows what the path takes.", x.req.method(), path, said)
 	case x.req.anonymous:
 		// Without a token, a wrong mount is a plain "permission denied" too.
-		return outcome{err: secret.Errorf(secret.BadLogin, "Vault refused the login at %s: %s. "+
+		return retry.Fail(retry.Never, secret.BadLogin, "Vault refused the login at %s: %s. "+
 			"Check the credentials, role and mount in the provider's login block. "+
-			"The login is not tried again, since that could lock the account.", x.place(path, x.req.Namespace), said)}
+			"The login is not tried again, since that could lock the account.", x.place(path, x.req.Namespace), said)
 	case r.Says("invalid token", "missing client token"), x.as.text() == "" && r.errors == "permission denied":
 		// This is a missing or bad token. Where an agent added a token of its own, Vault words
 		// a denial differently.
-		return outcome{err: x.as.rejected(x.shown)}
+		return &retry.Failure{Err: x.as.rejected(x.shown)}
 	case r.Status == http.StatusForbidden:
-		return outcome{err: x.denied(r)}
+		return &retry.Failure{Err: x.denied(r)}
 	case r.Says("check-and-set parameter did not match"):
-		return outcome{err: changed(path)}
+		return &retry.Failure{Err: changed(path)}
 	}
-	return outcome{err: secret.Errorf(secret.Failed, "Vault refused the request to %s: %s.", x.place(path, x.req.Namespace), said)}
+	return retry.Fail(retry.Never, secret.Failed, "Vault refused the request to %s: %s.", x.place(path, x.req.Namespace), said)
 }
 
 var tooLarge = []string{

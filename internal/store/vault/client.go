@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/lease"
@@ -33,10 +34,12 @@ type Client struct {
 	leases      *lease.Holder
 
 	protocolResets protocolResets
-	agent          agentCache
 	reachability   reachability
 	identity       identity
-	mounts         mountTable
+	// mountGroups holds a *mountGroup for each namespace and first segment.
+	mountGroups sync.Map
+	// lacksEvictionPath remembers which of evictionPaths do not exist.
+	lacksEvictionPath [len(evictionPaths)]atomic.Bool
 	// unrevokable holds the ways to revoke a lease that a token was denied.
 	unrevokable sync.Map
 	// listsWhole holds the mounts that are known to list a folder in one reply.
@@ -69,7 +72,7 @@ func New(cfg Config) (*Client, error) {
 			return nil, err
 		}
 	}
-	c.identity.init(cfg)
+	c.identity = identity{login: cfg.Login, supplied: sync.OnceValues(cfg.suppliedToken), getenv: cfg.Getenv, turn: newGate()}
 	return c, nil
 }
 

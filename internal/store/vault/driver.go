@@ -23,7 +23,7 @@ func Driver() driver.Driver {
 		TidyNamespace: tidyNamespace,
 		History:       true,
 		CheckWrite:    driver.RefuseBytes,
-		CheckLabels:   CheckLabels,
+		CheckLabels:   checkLabels,
 	}
 }
 

@@ -2,7 +2,6 @@ package vault
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -73,11 +72,6 @@ type identity struct {
 	turn      gate      // for getting a token, or looking it up
 	refusal   error     // of a login that must not be tried again; guarded by turn
 	unwrapped unwrapped // guarded by turn
-}
-
-func (id *identity) init(cfg Config) {
-	id.login, id.getenv, id.turn = cfg.Login, cfg.Getenv, newGate()
-	id.supplied = sync.OnceValues(cfg.suppliedToken)
 }
 
 // withSession calls send, within the provider's timeout, with the token for req.

@@ -195,10 +195,8 @@ func (c *Client) describe(ctx context.Context, at location) (secret.Meta, error)
 		return secret.Meta{}, err
 	}
 	reply, err := c.Do(ctx, at.request(http.MethodGet, "metadata"))
-	if secret.Is(err, secret.Missing) {
-		return secret.Meta{}, nil
-	} else if err != nil {
-		return secret.Meta{}, err
+	if err != nil {
+		return secret.Meta{}, secret.Unless(err, secret.Missing)
 	}
 	var record struct {
 		Current     *int64            `json:"current_version"`

@@ -22,58 +22,48 @@ func (c *Client) List(ctx context.Context, prefix secret.Ref, limit int) ([]secr
 	if err != nil {
 		return nil, err
 	}
-	w := walk{Client: c, top: top, limit: limit}
+	var entries []secret.Entry
 	for depth, folders := 0, []string{""}; len(folders) > 0; depth++ {
 		if depth > secret.MaxDepth {
 			return nil, secret.Errorf(secret.TooLarge,
 				"The folders below %s nest more than %d deep. Use a longer prefix.", prefix.Path, secret.MaxDepth)
 		}
-		if folders, err = w.level(ctx, folders); err != nil {
+		if folders, err = c.listLevel(ctx, top, folders, limit, &entries); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(w.entries, func(a, b secret.Entry) int { return strings.Compare(a.Name, b.Name) })
-	return w.entries, nil
+	slices.SortFunc(entries, func(a, b secret.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return entries, nil
 }
 
-// walk is a listing in progress.
-type walk struct {
-	*Client
-	top   location
-	limit int
-
-	mu      sync.Mutex
-	entries []secret.Entry
-}
-
-// level lists folders concurrently, and returns the folders in them.
-func (w *walk) level(ctx context.Context, folders []string) ([]string, error) {
+// listLevel lists folders below top concurrently. It adds their secrets to entries, and returns the folders in them.
+func (c *Client) listLevel(ctx context.Context, top location, folders []string, limit int, entries *[]secret.Entry) ([]string, error) {
+	var mu sync.Mutex
 	var below []string
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxConnections / 2)
 	for _, folder := range folders {
 		group.Go(func() error {
-			at := w.top
+			at := top
 			at.name += "/" + folder
-			names, err := w.children(ctx, at, w.limit)
+			names, err := c.children(ctx, at, limit)
 			if err != nil {
 				return err
 			}
-			w.mu.Lock()
-			defer w.mu.Unlock()
+			mu.Lock()
+			defer mu.Unlock()
 			for _, name := range names {
 				if strings.HasSuffix(name, "/") {
 					below = append(below, folder+name)
 					continue
 				}
-				ref := w.top.ref.Whole()
+				ref := top.ref.Whole()
 				ref.Path += "/" + folder + name
-				w.entries = append(w.entries, secret.Entry{Name: folder + name, Ref: ref})
+				*entries = append(*entries, secret.Entry{Name: folder + name, Ref: ref})
 			}
 			// A folder exists only while it holds a secret.
-			if len(w.entries)+len(below) > w.limit {
-				return secret.Errorf(secret.TooLarge,
-					"There are more than %d secrets below %s. Use a longer prefix.", w.limit, w.top.ref.Path)
+			if len(*entries)+len(below) > limit {
+				return secret.Errorf(secret.TooLarge, "There are more than %d secrets below %s. Use a longer prefix.", limit, top.ref.Path)
 			}
 			return nil
 		})
@@ -116,10 +106,8 @@ func (c *Client) page(ctx context.Context, folder location, after string) ([]str
 		req.Query = url.Values{"after": {after}}
 	}
 	reply, err := c.Do(ctx, req)
-	if secret.Is(err, secret.Missing) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, secret.Unless(err, secret.Missing)
 	}
 	var listing struct{ Keys []string }
 	if reply.Decode(&listing) != nil || listing.Keys == nil {

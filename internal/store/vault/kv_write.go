@@ -3,9 +3,7 @@ package vault
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -119,25 +117,15 @@ func (c *Client) Purge(ctx context.Context, ref secret.Ref) error {
 	return c.change(ctx, at.request(http.MethodDelete, "metadata"))
 }
 
-// CheckLabels refuses custom metadata that KV v2 would. Labels are set after the
-// secret is written, so Vault's own refusal would come too late.
-func CheckLabels(labels map[string]string) error {
-	const most, longestName, longestValue = 64, 128, 512
-	if len(labels) > most {
-		return secret.Errorf(secret.Invalid,
-			"Vault keeps at most %d entries of custom metadata, and this has %d. Remove some.", most, len(labels))
-	}
+func checkLabels(labels map[string]string) error {
 	fits := func(text string, longest int) bool {
 		return text != "" && len(text) <= longest && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 	}
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if !fits(name, longestName) || !fits(labels[name], longestValue) {
-			return secret.Errorf(secret.Invalid, "Vault refuses the custom metadata %q. "+
-				"A name takes 1 to %d bytes and a value 1 to %d, all printable. "+
-				"Change the entry, or set it to null to leave it out.", name, longestName, longestValue)
-		}
-	}
-	return nil
+	return driver.LabelRules{
+		Service: "Vault", Label: "custom metadata", Labels: "entries of custom metadata", Most: 64,
+		Fits: func(name, value string) bool { return fits(name, 128) && fits(value, 512) },
+		Rule: "A name takes 1 to 128 bytes and a value 1 to 512, all printable. Change the entry, or set it to null to leave it out.",
+	}.Check(labels)
 }
 
 // Label implements secret.Labeler.

@@ -19,14 +19,9 @@ type mount struct {
 	kv     int // the KV version, or 0 for any other engine
 }
 
-// mountTable remembers the mounts that paths have led to. Mounts never nest, so
-// a known one that is a prefix of a path is that path's.
-type mountTable struct {
-	groups sync.Map // namespace and first segment, to *mountGroup
-}
-
 // mountGroup is the mounts that share a first segment. Its paths are looked up
-// one at a time, because until the answer comes any two may share a mount.
+// one at a time, because until the answer comes any two may share a mount. Mounts never
+// nest, so a known one that is a prefix of a path is that path's.
 type mountGroup struct {
 	lookup      gate
 	known       sync.Map // path to mount
@@ -59,7 +54,7 @@ func (g *mountGroup) mayStillAppear() bool {
 
 func (c *Client) mountGroupOf(namespace, path string) *mountGroup {
 	first, _, _ := strings.Cut(path, "/")
-	entry, _ := c.mounts.groups.LoadOrStore([2]string{c.namespaceFor(namespace), first}, &mountGroup{lookup: newGate()})
+	entry, _ := c.mountGroups.LoadOrStore([2]string{c.namespaceFor(namespace), first}, &mountGroup{lookup: newGate()})
 	return entry.(*mountGroup)
 }
 

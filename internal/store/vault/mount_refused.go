@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -120,10 +119,7 @@ func (c *Client) hasGrant(ctx context.Context, as *session, scope policyScope, r
 	if scope.outside {
 		namespace = ref.Namespace
 	}
-	reply, err := c.Do(ctx, Request{
-		Class: Repeatable, Method: http.MethodPost, Path: "sys/capabilities-self", Namespace: namespace, as: as,
-		Body: map[string]any{"paths": []any{other, v2}},
-	})
+	reply, err := c.postAs(ctx, as, namespace, "sys/capabilities-self", map[string]any{"paths": []any{other, v2}})
 	var granted map[string][]string
 	if err == nil {
 		err = reply.Decode(&granted)

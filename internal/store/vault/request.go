@@ -95,19 +95,18 @@ func (c *Client) repeat(ctx, wire context.Context, req Request, as *session) (*R
 		if ctx.Err() != nil {
 			return &retry.Failure{Err: secret.AsError(ctx.Err()), CutShort: true}
 		}
-		o := (&exchange{Client: c, req: req, as: as}).run(ctx, wire)
-		if o.err == nil {
+		answer, failed := (&exchange{Client: c, req: req, as: as, since: start}).run(ctx, wire)
+		switch {
+		case failed == nil:
 			c.reachability.lastFailure.Store(nil)
-			reply = o.reply
-			return nil
+		case ctx.Err() != nil && answer == nil:
+			failed.CutShort = true
+			return failed
+		default:
+			failed.Again = c.again(req, failed)
 		}
-		failure := &retry.Failure{
-			Err: o.err, After: o.retryAfter, MayHaveActed: o.mayHaveActed, CutShort: ctx.Err() != nil && o.reply == nil,
-		}
-		if !failure.CutShort {
-			reply, failure.Again = o.reply, c.again(req, o, time.Since(start))
-		}
-		return failure
+		reply = answer
+		return failed
 	})
 	if err != nil {
 		return reply, explainUnrepeated(req, *secret.AsError(err))
@@ -115,17 +114,14 @@ func (c *Client) repeat(ctx, wire context.Context, req Request, as *session) (*R
 	return reply, nil
 }
 
-// again says whether a request that has been failing for so long is worth another
-// attempt. If so, the failure is noted for the requests that wait behind this one.
-func (c *Client) again(req Request, o outcome, failingFor time.Duration) retry.Again {
-	switch {
-	case o.retry == never, o.retry == briefly && failingFor > briefWait:
-		return retry.Never
-	case req.Class == Mints && o.mayHaveActed, c.reachability.givesUp(o.err):
+// again says whether a request is worth another attempt. If so, the failure is noted for the
+// requests that wait behind this one.
+func (c *Client) again(req Request, failed *retry.Failure) retry.Again {
+	if failed.Again == retry.Never || req.Class == Mints && failed.MayHaveActed || c.reachability.givesUp(failed.Err) {
 		return retry.Never
 	}
-	if !secret.Is(o.err, secret.Failed, secret.NoMount) { // which would be about this path alone
-		c.reachability.lastFailure.Store(o.err)
+	if !secret.Is(failed.Err, secret.Failed, secret.NoMount) { // which would be about this path alone
+		c.reachability.lastFailure.Store(failed.Err)
 	}
 	return retry.UntilTimeout
 }
