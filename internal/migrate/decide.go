@@ -146,6 +146,11 @@ func (m *migration) checkSinks(c *conversion) {
 	for _, s := range blocking {
 		c.problems = append(c.problems, s.remark)
 	}
+	// Only a secrets_metadata makes the read wait. One that is given a secret makes its result of its arguments, and need not.
+	if c.Type == "data" && !c.onlyEphemeral && c.waitsForApply() && (!c.hasVersions() || len(sinks[providerUse]) > 0) {
+		c.refuse(c.place(), "It waits for a resource, and an ephemeral block would read at plan, before that resource has changed. "+
+			"Read the secret from where that resource gets it, or take the dependency out if the secret exists without it.")
+	}
 	if len(sinks[versioned]) == 0 || c.hasVersions() || m.host { // With --host, keepTwinsWhole sees to it.
 		return
 	}

@@ -61,7 +61,7 @@ func (m *migration) chooseNames(c *conversion) {
 		return
 	case c.Role != tfdata.Reads:
 		c.newName = c.module.newName(c.NewType+".", wanted...)
-	case len(c.node.sinks[versioned]) > 0, c.waitsForApply() && c.hasVersions() && len(c.node.sinks[providerUse]) == 0:
+	case len(c.node.sinks[versioned]) > 0, c.waitsForApply():
 		c.newName = c.module.newName("data.secrets_metadata.", wanted...)
 	}
 	if c.Role == tfdata.Reads || m.isSecretRead(c) {
