@@ -114,10 +114,12 @@ func TestOthersKeysAreWrittenBackAsTheyWereSpelled(t *testing.T) {
 		}
 		put(ref.Path, `{ "changed": "old", `+theirs+" }\n")
 		manager := ownership.Manager{Store: store, Ledger: &ledger.Ledger{}, Timeout: time.Minute}
-		_, _, err := manager.Put(t.Context(), ownership.ManagedKeys{Ref: ref}, ownership.Change{
+		overwrite := ownership.Transition{
+			Source: ownership.Given, From: ownership.ManagedKeys{Ref: ref}, Keys: []string{"added", "changed"},
 			Intent: ownership.Intent{Given: true, IfExists: secret.Overwrite},
-			Keys:   []string{"added", "changed"},
-			Value:  func() (secret.Value, error) { return secret.NewValue(fields{"added": "new", "changed": "new"}), nil },
+		}
+		_, err := manager.Apply(t.Context(), ownership.Prior{}, overwrite, ownership.Change{
+			Value: func() (secret.Value, error) { return secret.NewValue(fields{"added": "new", "changed": "new"}), nil },
 		})
 		if got, want := get(ref.Path), `{"added":"new","changed":"new",`+theirs+"}"; err != nil || got != want {
 			t.Errorf("%s is %s, want %s: %v", ref, got, want, err)

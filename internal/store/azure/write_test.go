@@ -127,8 +127,9 @@ func TestResourceKeepsABuriedKeyOrFails(t *testing.T) {
 					}
 				})
 				keeper := ownership.Manager{Store: w.store, Ledger: &ledger.Ledger{}, Timeout: time.Minute}
-				_, _, err := keeper.Put(w.Context(), ownership.ManagedKeys{Ref: at("app")}, ownership.Change{
-					Keys: []string{"ours"}, Value: func() (secret.Value, error) { return secret.NewValue(fields{"ours": "2"}), nil },
+				create := ownership.Transition{Source: ownership.Given, From: ownership.ManagedKeys{Ref: at("app")}, Keys: []string{"ours"}}
+				_, err := keeper.Apply(w.Context(), ownership.Prior{}, create, ownership.Change{
+					Value: func() (secret.Value, error) { return secret.NewValue(fields{"ours": "2"}), nil },
 				})
 				if test.theirWrites == 1 {
 					must(w.T, err)
