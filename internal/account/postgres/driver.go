@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"slices"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/account"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -115,8 +114,6 @@ func (d Driver) HasLogins(ctx context.Context) (has bool, err error) {
 
 // After implements account.DatabaseRole.
 func (d Driver) After(predecessor account.Driver) account.Driver {
-	before := predecessor.(Driver).Spec
-	d.Spec.Leave = slices.DeleteFunc(slices.Clone(before.Join), func(group string) bool { return slices.Contains(d.Spec.Join, group) })
-	d.Spec.ResetSettings = before.Settings.NamesNotIn(d.Spec.Settings)
+	d.Spec = d.Spec.After(predecessor.(Driver).Spec)
 	return d
 }

@@ -49,7 +49,7 @@ func (r Role) ID() int64 { return r.OID }
 // ShowsNewPassword implements account.Live.
 func (r Role) ShowsNewPassword() bool { return r.hasNewVerifier }
 
-// Spec is what a role should be, apart from its password. Whatever is unset is left alone.
+// Spec is what a role should be, apart from its password. Whatever is unset or nil is left alone.
 type Spec struct {
 	Name            string
 	Flags           map[Flag]bool
@@ -58,6 +58,17 @@ type Spec struct {
 	Join, Leave     []string
 	Settings        RoleSettings
 	ResetSettings   []string
+}
+
+// After returns the spec for a role that has what before asked for. It takes away what is no longer listed.
+func (s Spec) After(before Spec) Spec {
+	if s.Join != nil {
+		s.Leave = slices.DeleteFunc(slices.Clone(before.Join), func(group string) bool { return slices.Contains(s.Join, group) })
+	}
+	if s.Settings != nil {
+		s.ResetSettings = before.Settings.NamesNotIn(s.Settings)
+	}
+	return s
 }
 
 const renameTakenAdvice = "The provider does not rename a role to a name that is taken, so choose another name. " +

@@ -293,3 +293,17 @@ func TestAccTheGrantThatARefusalAdvisesEndsIt(t *testing.T) {
 	_, err = tryCreate(t.Context(), admin, spec)
 	must(t, err)
 }
+
+func TestAReplacementTakesAwayOnlyWhatAnUpdateWould(t *testing.T) {
+	before := Driver{Spec: Spec{Join: []string{"a", "b"}, Settings: RoleSettings{"work_mem": "7MB"}}}
+	for want, spec := range map[string]Spec{
+		"[] []":            {},
+		"[b] []":           {Join: []string{"a"}, Settings: RoleSettings{"WORK_MEM": "8MB"}},
+		"[a b] [work_mem]": {Join: []string{}, Settings: RoleSettings{}},
+	} {
+		after := Driver{Spec: spec}.After(before).(Driver).Spec
+		if got := fmt.Sprint(after.Leave, after.ResetSettings); got != want {
+			t.Errorf("%+v takes away %s, want %s", spec, got, want)
+		}
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -37,10 +37,8 @@ type Server struct {
 	testing chan struct{}
 	joining chan struct{} // held while the login makes itself a member of other roles
 
-	mu            sync.Mutex
-	login         Login // at first as in config, and then the last that the server did not refuse
-	dialTimeout   error
-	failFastUntil time.Time
+	login         atomic.Pointer[Login] // at first as in config, and then the last that the server did not refuse
+	failFastUntil atomic.Pointer[time.Time]
 }
 
 // Connect gives a server. It is called whenever the server is needed, and not before, since it may have to read a login.
@@ -62,10 +60,12 @@ func Open(settings Settings, login Login, timeout time.Duration) (*Server, error
 		return nil, err
 	}
 	login.Username, login.Password = config.User, secret.NewValue(config.Password)
-	return &Server{
-		settings: settings, config: config, login: login, timeout: timeout, idle: database.Pool[*pgconn.PgConn]{HangUp: hangUp},
+	s := &Server{
+		settings: settings, config: config, timeout: timeout, idle: database.Pool[*pgconn.PgConn]{HangUp: hangUp},
 		busy: make(chan struct{}, maxBusy), testing: make(chan struct{}, maxBusy), joining: make(chan struct{}, 1),
-	}, nil
+	}
+	s.login.Store(&login)
+	return s, nil
 }
 
 // Close ends the idle connections now, and each other one when its work is done.
@@ -107,7 +107,7 @@ func (s *Server) persist(ctx context.Context, attempt func(*tx) error) error {
 		if err == nil {
 			return nil
 		}
-		failure := &retry.Failure{Err: s.explain(err, append(t.hidden, s.currentLogin().Password))}
+		failure := &retry.Failure{Err: s.explain(err, append(t.hidden, s.login.Load().Password))}
 		switch {
 		case transient(err):
 			failure.Again = retry.UntilTimeout
@@ -138,7 +138,7 @@ func (s *Server) attempt(t *tx, database string, work func(*tx) error) (err erro
 // From version 16 only a role's creator may alter it, and a login that granted
 // anything cannot be dropped.
 func (s *Server) checkLeasedLogin(t *tx) error {
-	if s.currentLogin().Leased && s.settings.AssumeRole == "" && !t.superuser {
+	if s.login.Load().Leased && s.settings.AssumeRole == "" && !t.superuser {
 		return secret.Errorf(secret.Invalid, "credentials_from gives a dynamic credential that is not a superuser. "+
 			"Each run gets a new login, which could not alter the roles that an earlier login created. "+
 			"Set assume_role to a permanent role that has CREATEROLE, "+
@@ -153,31 +153,14 @@ func (s *Server) acquire(ctx context.Context, pooled bool, database string) (*pg
 			return conn, nil
 		}
 	}
-	if err := s.recentTimeout(); err != nil {
-		return nil, err
+	if until := s.failFastUntil.Load(); until != nil && time.Now().Before(*until) {
+		return nil, context.DeadlineExceeded
 	}
 	conn, err := s.logIn(ctx, cmp.Or(database, s.config.Database))
 	if errors.Is(err, context.DeadlineExceeded) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.dialTimeout, s.failFastUntil = err, time.Now().Add(failFastFor)
+		s.failFastUntil.Store(new(time.Now().Add(failFastFor)))
 	}
 	return conn, err
-}
-
-func (s *Server) recentTimeout() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if time.Now().Before(s.failFastUntil) {
-		return s.dialTimeout
-	}
-	return nil
-}
-
-func (s *Server) currentLogin() Login {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.login
 }
 
 // logIn goes on to the other logins if the password is refused, as it is while the administrator's own is being rotated.
@@ -187,7 +170,7 @@ func (s *Server) logIn(ctx context.Context, database string) (*pgconn.PgConn, er
 		config.User, config.Password, config.Database = login.Username, login.Password.Text(), database
 		return dial(ctx, config)
 	}
-	first := s.currentLogin()
+	first := *s.login.Load()
 	conn, err := as(first)
 	if !wrongPassword(err) || first.Others == nil {
 		return conn, err
@@ -205,9 +188,7 @@ func (s *Server) logIn(ctx context.Context, database string) (*pgconn.PgConn, er
 	// The change may commit between two tries, and make a password right that was just refused. So each gets a second try.
 	for _, other := range slices.Concat(others, []Login{first}, others) {
 		if conn, err := as(other); !wrongPassword(err) {
-			s.mu.Lock()
-			s.login = other
-			s.mu.Unlock()
+			s.login.Store(&other)
 			return conn, err
 		}
 	}

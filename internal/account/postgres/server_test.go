@@ -154,11 +154,11 @@ func TestAccALoginSurvivesAPasswordThatChangesBetweenItsTries(t *testing.T) {
 	t.Parallel()
 	pg := acctest.SharedPostgres(t)
 	admin, next := asAdmin(t, pg), acctest.Unique("password")
-	old := admin.currentLogin()
-	admin.login = Login{Username: old.Username, Password: secret.NewValue(next), Others: func(context.Context) []Login {
+	old := *admin.login.Load()
+	admin.login.Store(&Login{Username: old.Username, Password: secret.NewValue(next), Others: func(context.Context) []Login {
 		pg.SQL(t, "ALTER ROLE %s PASSWORD '%s'", old.Username, next)
 		return []Login{old}
-	}}
+	}})
 	conn, err := admin.logIn(t.Context(), "postgres")
 	if err != nil {
 		t.Fatal(err)

@@ -157,12 +157,9 @@ func (r roleAttributes) filled(missing func(attr.Value) bool, other roleAttribut
 	return r
 }
 
-// spec is what a configuration asks of a role that has the memberships and settings of prior.
-func (m *roleModel) spec(prior *roleModel) postgres.Spec {
-	spec := postgres.Spec{
-		Name: m.Name.ValueString(), Flags: map[postgres.Flag]bool{},
-		ConnectionLimit: m.ConnectionLimit.ValueInt64Pointer(), Join: block.SetStrings(m.MemberOf), Settings: m.settings(),
-	}
+// spec is what the model asks of a role.
+func (m *roleModel) spec() postgres.Spec {
+	spec := postgres.Spec{Name: m.Name.ValueString(), Flags: map[postgres.Flag]bool{}, ConnectionLimit: m.ConnectionLimit.ValueInt64Pointer()}
 	for flag, field := range m.flags() {
 		if !field.IsNull() {
 			spec.Flags[flag] = field.ValueBool()
@@ -170,10 +167,10 @@ func (m *roleModel) spec(prior *roleModel) postgres.Spec {
 	}
 	spec.ValidUntil, _ = postgres.ParseExpiry(m.ValidUntil.ValueString())
 	if !m.MemberOf.IsNull() {
-		spec.Leave = slices.DeleteFunc(block.SetStrings(prior.MemberOf), func(group string) bool { return slices.Contains(spec.Join, group) })
+		spec.Join = append([]string{}, block.SetStrings(m.MemberOf)...)
 	}
 	if !m.Settings.IsNull() {
-		spec.ResetSettings = prior.settings().NamesNotIn(spec.Settings)
+		spec.Settings = m.settings()
 	}
 	return spec
 }
@@ -235,7 +232,7 @@ func (m *roleModel) Driver(ctx context.Context, r *block.Run, config, prior *rol
 	return postgres.Driver{
 		Connect: ServerOf(ctx, m.Server, diags).Connect(r, "server", m.ServerAddress),
 		Name:    cmp.Or(prior.Name.ValueString(), m.Name.ValueString()),
-		Spec:    config.spec(prior),
+		Spec:    config.spec().After(prior.spec()),
 		Heir:    m.ReassignOwnedTo.ValueString(),
 	}
 }
