@@ -3,7 +3,6 @@ package block
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"sync"
 
@@ -52,33 +51,22 @@ func AttributesOf(object tftypes.Value) (attributes map[string]tftypes.Value) {
 	return attributes
 }
 
-// Encode is the reverse of Decode.
+// Encode is the reverse of Decode. An attribute that the model lacks is null.
 func Encode(ctx context.Context, schema Schema, model any, diags *diag.Diagnostics) tftypes.Value {
-	return EncodeParts(ctx, schema, diags, nil, model)
-}
-
-// EncodeParts builds a value from several models, each with some of the attributes,
-// and from attributes that are encoded already, which win. Any other attribute is null.
-func EncodeParts(
-	ctx context.Context, schema Schema, diags *diag.Diagnostics, encoded map[string]tftypes.Value, models ...any,
-) tftypes.Value {
 	object := schema.Type().TerraformType(ctx).(tftypes.Object)
 	values := make(map[string]tftypes.Value, len(object.AttributeTypes))
-	for _, model := range models {
-		fields := reflect.ValueOf(model)
-		for name, index := range fieldIndexes(fields.Type()) {
-			field := fields.FieldByIndex(index).Interface().(attr.Value)
-			if field.IsNull() {
-				continue // the zero value of a collection has no type to convert by
-			}
-			if value, err := field.ToTerraformValue(ctx); err == nil {
-				values[name] = value
-			} else {
-				AddConversionError(diags, name)
-			}
+	fields := reflect.ValueOf(model)
+	for name, index := range fieldIndexes(fields.Type()) {
+		field := fields.FieldByIndex(index).Interface().(attr.Value)
+		if field.IsNull() {
+			continue // the zero value of a collection has no type to convert by
+		}
+		if value, err := field.ToTerraformValue(ctx); err == nil {
+			values[name] = value
+		} else {
+			AddConversionError(diags, name)
 		}
 	}
-	maps.Copy(values, encoded)
 	for name, kind := range object.AttributeTypes {
 		if _, set := values[name]; !set {
 			values[name] = tftypes.NewValue(kind, nil)
