@@ -66,7 +66,8 @@ func TestAccAWrongPasswordIsKnownThroughPgBouncer(t *testing.T) {
 		return open(t, relay(t, pg, replaceWithError(invalidPassword, refusal)), admin.config.User, password)
 	}
 	for password, want := range map[string]bool{"right": false, "wrong": true} {
-		differs, err := driverOf(through("SASL authentication failed", "admin"), role.Name).PasswordDiffers(t.Context(), secret.NewValue(password))
+		d := driverOf(through("SASL authentication failed", "admin"), role.Name)
+		differs, err := d.PasswordDiffers(t.Context(), secret.NewValue(password))
 		if must(t, err); differs != want {
 			t.Errorf("for the %s password, differs is %t", password, differs)
 		}

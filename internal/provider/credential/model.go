@@ -236,7 +236,9 @@ func (r *credentialResource) change(
 }
 
 // publisher is the configured place, for a change whose place is known.
-func (r *credentialResource) publisher(ctx context.Context, c *stored.Change, b credentialBlock, prior credentialState) rotation.Publisher {
+func (r *credentialResource) publisher(
+	ctx context.Context, c *stored.Change, b credentialBlock, prior credentialState,
+) rotation.Publisher {
 	_ = c.Begin(ctx) // it fails only in looking for a predecessor, which a credential finds by itself
 	source := r.source(b, prior)
 	source.Stays = c.Wanted.SamePlace

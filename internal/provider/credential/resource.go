@@ -179,7 +179,8 @@ func (r *credentialResource) ValidateConfig(
 		config.ValidateBcryptFields(config.Fields, vocabularyOf(kind), diags)
 	} else if set := config.ArgumentsSet(); len(set) > 0 {
 		block.Report(diags, path.Root(set[0]), "accept the argument", secret.Errorf(secret.Invalid,
-			"With %s the server makes the secret, so arguments that shape a password do not apply. Remove %s.", kind.block, strings.Join(set, ", ")))
+			"With %s the server makes the secret, so arguments that shape a password do not apply. Remove %s.",
+			kind.block, strings.Join(set, ", ")))
 	}
 }
 
