@@ -83,8 +83,12 @@ func TestTheFixFitsTheAttribute(t *testing.T) {
 	for name, c := range map[string]struct{ file, want, not string }{
 		"a map's twin":                    {attributeState("kubernetes_secret", annotated), "data_wo_revision", "migrate"},
 		"a twin that keeps the old value": {attributeState("kubernetes_secret_v1", annotated), "-replace", "migrate"},
-		"a Secret":                        {attributeState("kubernetes_secret_v1", `{"data": {"a": "b"}, "binary_data": {}}`), `store = "kubernetes"`, "exclusive"},
-		"plain text":                      {attributeState("google_secret_manager_secret_version", `{"secret_data": "b"}`), "exclusive = true", "_wo_version"},
+		"a Secret": {
+			attributeState("kubernetes_secret_v1", `{"data": {"a": "b"}, "binary_data": {}}`), `store = "kubernetes"`, "exclusive",
+		},
+		"plain text": {
+			attributeState("google_secret_manager_secret_version", `{"secret_data": "b"}`), "exclusive = true", "_wo_version",
+		},
 		"a secret that expires": {
 			attributeState("azurerm_key_vault_secret", `{"value": "b", "expiration_date": "2030"}`), "value with value_wo", "moved",
 		},

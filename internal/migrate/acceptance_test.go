@@ -66,10 +66,10 @@ func (s stack) initialize() {
 }
 
 // forgotten is what the CLIs say of a removed block.
-var forgotten = regexp.MustCompile(`Warning: (Some objects will no longer be managed|Resource will be removed from the state)`)
+var forgotten = regexp.MustCompile(`Warning: (Some objects will no longer be managed|Resource going to be removed from the state)`)
 
-// applyInPlace applies a plan that only updates and forgets,
-// and starts the leak check afresh: the plan and the backup hold the old state.
+// applyInPlace applies a plan that only updates and forgets.
+// It starts the leak check afresh: the plan and the backup hold the old state.
 func (s stack) applyInPlace() {
 	s.t.Helper()
 	plan := s.Plan()

@@ -189,6 +189,8 @@ func TestAccBadInputIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		password(`kms_key_id = "k"`, "store does not take kms_key_id"),
 		value(s.KV, `data_wo = {}`, "data_wo is empty"),
 		value(s.KV, `data_wo = ["a"]`, "data_wo must be an object"),
+		value(s.KV, `data_wo = "a"; exclusive = true`, "a store that holds plain text"),
+		value(s.KV, `data_wo = "a"; store = "aws_ssm"`, "A string needs exclusive = true"),
 		value(s.KV, `data_wo = { a = 1 }; custom_metadata = { team = "" }`, `Vault refuses the custom metadata "team"`),
 	}).WantError("secrets_password.case_0", "remove length")
 
