@@ -10,7 +10,7 @@ import (
 // The demo checks its own claims, the search for leaks among them.
 func TestAccDemoRunsToItsEnd(t *testing.T) {
 	acctest.EitherCLI(t)
-	acctest.RequireCLI(t, acctest.Ephemeral)
+	acctest.RequireCLI(t, acctest.WriteOnly)
 	var out strings.Builder
 	if err := run(t.Context(), &out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)

@@ -66,7 +66,7 @@ func TestAccKVKeepsEveryTypeUnderAnyName(t *testing.T) {
 		traits, err := f.root.Traits(t.Context(), f.ref("a"))
 		must(t, err)
 		wantEqual(t, "the traits", traits, secret.Traits{
-			Versioned: version == 2, History: version == 2, RoundsNumbers: version == 2, Labels: version == 2,
+			Versioned: version == 2, History: version == 2, ChecksAndSets: version == 2, RoundsNumbers: version == 2, Labels: version == 2,
 		})
 	}
 }
