@@ -144,7 +144,7 @@ func (r Rotator) Inspect(ctx context.Context) (inventory rotation.Inventory, err
 // Try implements rotation.Rotator.
 func (r Rotator) Try(ctx context.Context, c rotation.Credential) (rotation.Verdict, error) {
 	f, err := r.transact(ctx, nil)
-	key, differs := "", false
+	var key string
 	if c.ID == f.name && f.canLogin {
 		key = ownKey
 	}
@@ -153,6 +153,7 @@ func (r Rotator) Try(ctx context.Context, c rotation.Credential) (rotation.Verdi
 			key = l.key()
 		}
 	}
+	var differs bool
 	switch {
 	case err != nil || key == "" || CheckPassword(c.Secret) != nil:
 		return rotation.Verdict{}, err
