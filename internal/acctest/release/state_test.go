@@ -54,7 +54,10 @@ func TestAccRecordedStatesOpenAndPlanEmpty(t *testing.T) {
 				state := relocate(ws.ReadFile("terraform.tfstate"), "registry.terraform.io", 5432)
 				check(t, os.WriteFile(recorded, []byte(state), 0o600))
 			}
-			ws.WriteFile("terraform.tfstate", relocate(string(read(t, recorded)), ws.CLI.Registry(), pg.Port))
+			// The claim on this server names this run's holder.
+			holder := regexp.MustCompile(`"holder_id": "\w+"`)
+			state := holder.ReplaceAllString(string(read(t, recorded)), holder.FindString(ws.ReadFile("terraform.tfstate")))
+			ws.WriteFile("terraform.tfstate", relocate(state, ws.CLI.Registry(), pg.Port))
 
 			ws.Run("plan", "-refresh=false", "-detailed-exitcode")
 			ws.WantEmptyPlan()
