@@ -37,7 +37,7 @@ var valueDefinition = block.Define(valueResourceType, func() schema.Schema {
 		Optional: true, Sensitive: true, WriteOnly: true,
 		MarkdownDescription: "An object of the keys to store, with values of any JSON type. The values are never recorded. " +
 			"In `kubernetes`, a key can be binary: give it `{ bytes_base64 = filebase64(...) }`. " +
-			"With `exclusive`, it can be a string in a store that holds plain text, such as the AWS stores. " +
+			"With `exclusive = true` in the AWS, Google and Azure stores, it can be a string, which is stored as plain text. " +
 			"If you remove a key here, the next write removes it from the secret. No default. " +
 			"It may be null in a run that has nothing to write.",
 	}
