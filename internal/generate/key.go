@@ -110,27 +110,20 @@ func (k Key) text(form keyForm) (string, error) {
 	return k.pem()
 }
 
-// publicAttributes are the results of secrets_private_key. OpenSSH has no form
-// for the curve P224, and hashicorp/tls then gives empty strings.
-func (k Key) publicAttributes() (map[string]any, error) {
+// PublicKey is what follows from a private key, and may be kept in state.
+type PublicKey struct {
+	Recipe KeyRecipe
+	PEM    string
+	// OpenSSH has no form for the curve P224. These are then empty, as in hashicorp/tls.
+	OpenSSH, FingerprintMD5, FingerprintSHA256 string
+}
+
+func (k Key) publicKey() (PublicKey, error) {
 	der, err := x509.MarshalPKIXPublicKey(k.public())
-	var authorized, md5, sha256 string
+	found := PublicKey{Recipe: k.Recipe(), PEM: encodePEM("PUBLIC KEY", der)}
 	if public, err := ssh.NewPublicKey(k.public()); err == nil {
-		authorized, md5, sha256 = string(ssh.MarshalAuthorizedKey(public)), ssh.FingerprintLegacyMD5(public), ssh.FingerprintSHA256(public)
+		found.OpenSSH = string(ssh.MarshalAuthorizedKey(public))
+		found.FingerprintMD5, found.FingerprintSHA256 = ssh.FingerprintLegacyMD5(public), ssh.FingerprintSHA256(public)
 	}
-	recipe := k.Recipe()
-	attributes := map[string]any{
-		"algorithm":                     recipe.Algorithm,
-		"public_key_pem":                encodePEM("PUBLIC KEY", der),
-		"public_key_openssh":            authorized,
-		"public_key_fingerprint_md5":    md5,
-		"public_key_fingerprint_sha256": sha256,
-	}
-	if recipe.RSABits != nil {
-		attributes["rsa_bits"] = *recipe.RSABits
-	}
-	if recipe.Curve != nil {
-		attributes["ecdsa_curve"] = *recipe.Curve
-	}
-	return attributes, err
+	return found, err
 }

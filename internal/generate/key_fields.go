@@ -24,10 +24,8 @@ func KeyVocabulary() Vocabulary {
 
 // KeyFieldValues gives the values of KeyVocabulary's names, both in PEM.
 func KeyFieldValues(stored secret.Value) (map[string]secret.Value, error) {
-	result, err := KeyRecipe{}.Inspect(stored)
-	return map[string]secret.Value{
-		"private_key": secret.NewValue(keyText(stored)), "public_key": secret.NewValue(result.Public["public_key_pem"]),
-	}, err
+	public, err := KeyRecipe{}.Inspect(stored)
+	return map[string]secret.Value{"private_key": secret.NewValue(keyText(stored)), "public_key": secret.NewValue(public.PEM)}, err
 }
 
 func pkcs8Filter(_ context.Context, input, _ string) (string, error) {

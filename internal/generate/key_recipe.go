@@ -36,10 +36,10 @@ type KeyRecipe struct {
 	form keyForm
 }
 
-// InFormOf returns a Generator that writes its keys as old is written, since an application may read only
+// InFormOf returns a recipe that writes its keys as old is written, since an application may read only
 // one form. It also keeps a size that the recipe leaves out, so that a replacement, which has no state
 // to go by, never makes an adopted key weaker. old may be any value.
-func (r KeyRecipe) InFormOf(old secret.Value) Generator {
+func (r KeyRecipe) InFormOf(old secret.Value) KeyRecipe {
 	if key, err := ParseKey(old); err == nil && r.Allows(key.Recipe()) && key.Recipe().Check() == nil {
 		r = key.Recipe()
 	}
@@ -89,20 +89,17 @@ func (r KeyRecipe) String() string {
 	return text
 }
 
-// Generate implements Generator. A large RSA key can take minutes, so it gives up as soon as ctx ends.
-func (r KeyRecipe) Generate(ctx context.Context) (Result, error) {
+// Generate makes a private key. A large RSA key can take minutes, so it gives up as soon as ctx ends.
+func (r KeyRecipe) Generate(ctx context.Context) (secret.Value, error) {
 	if err := r.Check(); err != nil {
-		return Result{}, err
+		return secret.Value{}, err
 	}
 	signer, err := untilDone(ctx, r.newSigner)
 	if err != nil {
-		return Result{}, err
+		return secret.Value{}, err
 	}
 	text, err := newKey(signer).text(r.form)
-	if err != nil {
-		return Result{}, err
-	}
-	return r.Inspect(secret.NewValue(text))
+	return secret.NewValue(text), err
 }
 
 func (r KeyRecipe) newSigner() (crypto.Signer, error) {
@@ -117,18 +114,17 @@ func (r KeyRecipe) newSigner() (crypto.Signer, error) {
 }
 
 // Inspect works out the public attributes of an existing key. It fails, without quoting the key, unless the recipe allows it.
-func (r KeyRecipe) Inspect(value secret.Value) (Result, error) {
+func (r KeyRecipe) Inspect(value secret.Value) (PublicKey, error) {
 	key, err := ParseKey(value)
 	if err != nil {
-		return Result{}, err
+		return PublicKey{}, err
 	}
 	switch found := key.Recipe(); {
 	case or(found.RSABits, minRSABits) < minRSABits:
-		return Result{}, secret.Errorf(secret.Invalid,
+		return PublicKey{}, secret.Errorf(secret.Invalid,
 			"The RSA key has %d bits, which is too weak. Use a new key, of %d bits or more.", *found.RSABits, minRSABits)
 	case !r.Allows(found):
-		return Result{}, secret.Errorf(secret.Invalid, "The key has %s, but the resource asks for %s.", found, r)
+		return PublicKey{}, secret.Errorf(secret.Invalid, "The key has %s, but the resource asks for %s.", found, r)
 	}
-	public, err := key.publicAttributes()
-	return Result{Secret: value, Public: public}, err
+	return key.publicKey()
 }

@@ -7,7 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"maps"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -24,7 +24,7 @@ func sure[T any](value T, err error) T {
 }
 
 func someKey(t *testing.T, algorithm string) Key {
-	return sure(ParseKey(sure(KeyRecipe{Algorithm: algorithm}.Generate(t.Context())).Secret))
+	return sure(ParseKey(sure(KeyRecipe{Algorithm: algorithm}.Generate(t.Context()))))
 }
 
 func wantRefusal(t *testing.T, err error, says string) {
@@ -39,20 +39,20 @@ func TestAKeyIsTheSameInEveryForm(t *testing.T) {
 		"RSA PRIVATE KEY": {Algorithm: RSA}, "EC PRIVATE KEY": {Algorithm: ECDSA, Curve: new("P521")}, "PRIVATE KEY": {Algorithm: ED25519},
 	} {
 		made := sure(recipe.Generate(t.Context()))
-		if !strings.HasPrefix(made.Secret.Text(), "-----BEGIN "+header+"-----\n") {
+		if !strings.HasPrefix(made.Text(), "-----BEGIN "+header+"-----\n") {
 			t.Errorf("%s is not stored as %s", recipe, header)
 		}
-		key := sure(ParseKey(made.Secret))
+		key, public := sure(ParseKey(made)), sure(recipe.Inspect(made))
 		if printed := fmt.Sprintf("%v %+v %#v", key, key, key); len(printed) > 150 {
 			t.Errorf("a key prints: %s", printed)
 		}
-		for _, text := range []string{made.Secret.Text(), sure(key.pkcs8()), sure(openSSHFilter(t.Context(), made.Secret.Text(), ""))} {
+		for _, text := range []string{made.Text(), sure(key.pkcs8()), sure(openSSHFilter(t.Context(), made.Text(), ""))} {
 			for _, form := range []any{
 				text, strings.ReplaceAll(text, "\n", "\r\n"), " " + strings.TrimSpace(text), secret.Bytes(text),
 				encodePEM("EC PARAMETERS", []byte("curve")) + text,
 			} {
-				if found, err := recipe.Inspect(secret.NewValue(form)); err != nil || !maps.Equal(found.Public, made.Public) {
-					t.Errorf("%s: got %v, %v, want %v", recipe, found.Public, err, made.Public)
+				if found, err := recipe.Inspect(secret.NewValue(form)); err != nil || !reflect.DeepEqual(found, public) {
+					t.Errorf("%s: got %v, %v, want %v", recipe, found, err, public)
 				}
 			}
 		}
@@ -76,14 +76,14 @@ func TestARotationKeepsTheFormOfTheOldKey(t *testing.T) {
 		{nil, KeyRecipe{Algorithm: ECDSA}, "EC PRIVATE KEY"},
 	} {
 		made := sure(c.recipe.InFormOf(secret.NewValue(c.old)).Generate(t.Context()))
-		if got := firstPEM(made.Secret.Text(), "PRIVATE KEY").Type; got != c.header {
+		if got := firstPEM(made.Text(), "PRIVATE KEY").Type; got != c.header {
 			t.Errorf("%s is stored as %s, want %s", c.recipe, got, c.header)
 		}
 	}
 }
 
 func TestARotationKeepsASizeThatIsLeftOut(t *testing.T) {
-	large := sure(KeyRecipe{Algorithm: ECDSA, Curve: new("P384")}.Generate(t.Context())).Secret
+	large := sure(KeyRecipe{Algorithm: ECDSA, Curve: new("P384")}.Generate(t.Context()))
 	weak := secret.NewValue(sure(newKey(sure(rsa.GenerateKey(rand.Reader, 1024))).pem()))
 	for _, c := range []struct {
 		old    secret.Value
@@ -96,7 +96,7 @@ func TestARotationKeepsASizeThatIsLeftOut(t *testing.T) {
 		{weak, KeyRecipe{Algorithm: RSA}, "2048"},
 	} {
 		made := sure(c.recipe.InFormOf(c.old).Generate(t.Context()))
-		if got := sure(ParseKey(made.Secret)).Recipe().String(); !strings.Contains(got, c.want) {
+		if got := sure(ParseKey(made)).Recipe().String(); !strings.Contains(got, c.want) {
 			t.Errorf("%s gave %s, want %s", c.recipe, got, c.want)
 		}
 	}
@@ -114,7 +114,7 @@ func TestAWrongKeyIsRefusedAndNeverQuoted(t *testing.T) {
 		{KeyRecipe{}, "hunter2-is-not-a-key", "not a private key"},
 		{KeyRecipe{}, text[:len(text)/2], "not a private key"},
 		{KeyRecipe{}, encodePEM("EC PRIVATE KEY", block.Bytes[1:]), "not a private key"},
-		{KeyRecipe{}, sure(ec.publicAttributes())["public_key_pem"].(string), "not a private key"},
+		{KeyRecipe{}, sure(ec.publicKey()).PEM, "not a private key"},
 		{KeyRecipe{}, string(pem.EncodeToMemory(block)), "is encrypted"},
 		{KeyRecipe{}, encodePEM("ENCRYPTED PRIVATE KEY", block.Bytes), "is encrypted"},
 		{KeyRecipe{}, string(pem.EncodeToMemory(sure(ssh.MarshalPrivateKeyWithPassphrase(ec.signer(), "", []byte("x"))))), "is encrypted"},
@@ -158,10 +158,10 @@ func TestKeyFieldsAreStableUntilTheKeyChanges(t *testing.T) {
 			t.Errorf("%s does not follow its key", text)
 		}
 	}
-	if got := sure(render("{{public_key | openssh}}", key, secret.Value{})).Text(); got != sure(key.publicAttributes())["public_key_openssh"] {
+	if got := sure(render("{{public_key | openssh}}", key, secret.Value{})).Text(); got != sure(key.publicKey()).OpenSSH {
 		t.Errorf("the public key is %q", got)
 	}
-	p224 := sure(ParseKey(sure(KeyRecipe{Algorithm: ECDSA, Curve: new("P224")}.Generate(t.Context())).Secret))
+	p224 := sure(ParseKey(sure(KeyRecipe{Algorithm: ECDSA, Curve: new("P224")}.Generate(t.Context()))))
 	for _, text := range []string{"{{private_key | openssh}}", "{{public_key | openssh}}"} {
 		_, err := render(text, p224, secret.Value{})
 		wantRefusal(t, err, "P224")

@@ -46,7 +46,7 @@ func TestKeysAndCertificatesAreReadAsPeopleSaveThem(t *testing.T) {
 func TestAccKeysAndCertificatesAreReadAsOpenSSLWritesThem(t *testing.T) {
 	acctest.Require(t)
 	for _, curve := range []string{"P224", "P256", "P384", "P521"} {
-		key := sure(ParseKey(sure(KeyRecipe{Algorithm: ECDSA, Curve: &curve}.Generate(t.Context())).Secret))
+		key := sure(ParseKey(sure(KeyRecipe{Algorithm: ECDSA, Curve: &curve}.Generate(t.Context()))))
 		for _, script := range []string{
 			"openssl ec -param_enc explicit", "openssl ec -param_enc explicit -conv_form compressed -no_public",
 			"openssl ec -param_enc explicit | openssl pkcs8 -topk8 -nocrypt",

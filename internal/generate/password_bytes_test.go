@@ -17,12 +17,13 @@ func TestBytesHaveTheirLengthAndEncoding(t *testing.T) {
 		{new("base64url"), `^[A-Za-z0-9_-]{6}$`, "-_-__g"},
 	} {
 		recipe := sure(PasswordSettings{Bytes: new(int64(4)), Encoding: c.encoding}.Recipe())
-		made, again := sure(recipe.Generate(t.Context())), sure(recipe.Generate(t.Context()))
-		if text := made.Secret.Text(); !regexp.MustCompile(c.pattern).MatchString(text) || len(text) != recipe.MaxBytes() {
+		made, entropyBits := recipe.Generate()
+		again, _ := recipe.Generate()
+		if text := made.Text(); !regexp.MustCompile(c.pattern).MatchString(text) || len(text) != recipe.MaxBytes() {
 			t.Errorf("%q does not match %s", text, c.pattern)
 		}
-		if made.Secret.Equal(again.Secret) || made.Public["entropy_bits"] != int64(32) {
-			t.Errorf("two draws are the same, or the entropy is not 32 bits: %v", made.Public)
+		if made.Equal(again) || entropyBits != 32 {
+			t.Errorf("two draws are the same, or the entropy is not 32 bits: %d", entropyBits)
 		}
 		if got := sure(recipe.Recode(secret.NewValue("+/+//g=="))).Text(); got != c.recode {
 			t.Errorf("the moved bytes are %q, want %q", got, c.recode)

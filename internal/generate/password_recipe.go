@@ -1,7 +1,6 @@
 package generate
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -213,12 +212,11 @@ func (r PasswordRecipe) MaxBytes() int {
 	return others + (r.length-others)*widest
 }
 
-// Generate implements Generator. The result's entropy_bits is the base-2 logarithm of
-// the number of passwords that it could have been, rounded down.
-func (r PasswordRecipe) Generate(context.Context) (Result, error) {
+// Generate draws a password. entropyBits is the base-2 logarithm of the number of passwords that it could have been, rounded down.
+func (r PasswordRecipe) Generate() (password secret.Value, entropyBits int64) {
 	// crypto/rand's reader does not fail: it ends the process instead.
 	text, bits := r.generate(rand.Reader)
-	return Result{Secret: secret.NewValue(text), Public: map[string]any{"entropy_bits": int64(bits)}}, nil
+	return secret.NewValue(text), int64(bits)
 }
 
 func (r PasswordRecipe) generate(random io.Reader) (string, float64) {

@@ -129,11 +129,7 @@ func TestEveryFittingPasswordIsEquallyLikelyAndCounted(t *testing.T) {
 
 func generateWith(t *testing.T, s PasswordSettings) (password secret.Value, entropyBits int64) {
 	t.Helper()
-	result, err := recipe(t, s).Generate(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result.Secret, result.Public["entropy_bits"].(int64)
+	return recipe(t, s).Generate()
 }
 
 func TestDefaultAndLongestPasswordsFit(t *testing.T) {

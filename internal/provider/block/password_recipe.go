@@ -14,7 +14,6 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/generate"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 )
 
 // PasswordRecipe is the arguments that shape a password. Models embed it. The zero
@@ -162,16 +161,19 @@ func (p PasswordRecipe) Recipe() (generate.PasswordRecipe, error) {
 }
 
 // Generate takes known arguments. The namespace, tidied or empty, is the policy's.
-func (p PasswordRecipe) Generate(ctx context.Context, r *Run, namespace string) (generate.Result, error) {
-	var generator generate.Generator
-	generator, err := p.Recipe()
-	if err == nil && !p.Policy.IsNull() {
-		policy := generate.PasswordPolicy{Namespace: namespace, Name: p.Policy.ValueString()}
-		policy.Server, err = store.Open[generate.PolicyServer](ctx, r.Stores(), secret.Vault, "generate passwords")
-		generator = policy
-	}
+// entropyBits is nil with a policy, whose rules are not visible to us.
+func (p PasswordRecipe) Generate(ctx context.Context, r *Run, namespace string) (password secret.Value, entropyBits *int64, err error) {
+	recipe, err := p.Recipe()
 	if err != nil {
-		return generate.Result{}, err
+		return password, nil, err
 	}
-	return generator.Generate(ctx)
+	if p.Policy.IsNull() {
+		password, bits := recipe.Generate()
+		return password, &bits, nil
+	}
+	vault, err := r.Vault(ctx)
+	if err == nil {
+		password, err = vault.GeneratePassword(ctx, namespace, p.Policy.ValueString())
+	}
+	return password, nil, err
 }

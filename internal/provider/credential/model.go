@@ -211,8 +211,8 @@ func (r *credentialResource) rotation(
 				return secret.Value{}, nil
 			}
 			place, _ := b.TidyRef("")
-			generated, err := b.Generate(ctx, r.Run, place.Namespace)
-			return generated.Secret, err
+			password, _, err := b.Generate(ctx, r.Run, place.Namespace)
+			return password, err
 		},
 	}
 }

@@ -67,17 +67,17 @@ func (a passwordArguments) validate(_ context.Context, diags *diag.Diagnostics) 
 
 func (a passwordArguments) open(ctx context.Context, r *block.Run, out *output) error {
 	namespace, _ := tidyNamespace(a.Namespace)
-	password, err := a.Generate(ctx, r, namespace)
+	password, entropyBits, err := a.Generate(ctx, r, namespace)
 	if err != nil {
 		return err
 	}
-	r.Generated.Remember(password.Secret)
-	out.secret("result", password.Secret)
-	out.set("entropy_bits", tftypes.NewValue(tftypes.Number, password.Public["entropy_bits"]))
+	r.Generated.Remember(password)
+	out.secret("result", password)
+	out.set("entropy_bits", tftypes.NewValue(tftypes.Number, entropyBits))
 	if a.BcryptCost.IsNull() {
 		return nil
 	}
-	hash, err := generate.Bcrypt(ctx, password.Secret, a.BcryptCost.ValueInt64())
+	hash, err := generate.Bcrypt(ctx, password, a.BcryptCost.ValueInt64())
 	if err == nil {
 		r.Generated.Remember(hash)
 		out.secret("bcrypt_hash", hash)

@@ -130,8 +130,8 @@ func (r *passwordResource) change(
 			password, err := given.Required()
 			return atKey(c.Wanted.Ref.Key, password), err
 		}
-		generated, err := config.Generate(ctx, r.Run, c.Wanted.Ref.Namespace)
-		return atKey(c.Wanted.Ref.Key, generated.Secret), err
+		generated, _, err := config.Generate(ctx, r.Run, c.Wanted.Ref.Namespace)
+		return atKey(c.Wanted.Ref.Key, generated), err
 	}
 	return c
 }

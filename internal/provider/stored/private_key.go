@@ -124,7 +124,7 @@ func (r *privateKeyResource) change(
 		}
 		// An application may read only one form of a key, so a rotation keeps that too.
 		generated, err := recipe.InFormOf(old).Generate(ctx)
-		return atKey(c.Wanted.Ref.Key, generated.Secret), err
+		return atKey(c.Wanted.Ref.Key, generated), err
 	}
 	return c
 }

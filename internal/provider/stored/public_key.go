@@ -61,20 +61,17 @@ func (k publicKey) recipeChangedFrom(prior publicKey) ownership.Answer {
 
 // inspect returns the attributes of a private key. It fails with Invalid unless that is of the sort that k asks for.
 func (k publicKey) inspect(privateKey secret.Value) (publicKey, error) {
-	result, err := k.recipe().Inspect(privateKey)
-	text := func(name string) types.String {
-		if value, ok := result.Public[name].(string); ok {
-			return types.StringValue(value)
-		}
-		return types.StringNull()
+	found, err := k.recipe().Inspect(privateKey)
+	if err != nil {
+		return publicKey{}, err
 	}
-	found := publicKey{
-		Algorithm: text("algorithm"), ECDSACurve: text("ecdsa_curve"),
-		PublicKeyPEM: text("public_key_pem"), PublicKeyOpenSSH: text("public_key_openssh"),
-		FingerprintMD5: text("public_key_fingerprint_md5"), FingerprintSHA256: text("public_key_fingerprint_sha256"),
-	}
-	if bits, ok := result.Public["rsa_bits"].(int64); ok {
-		found.RSABits = types.Int64Value(bits)
-	}
-	return found, err
+	return publicKey{
+		Algorithm:         types.StringValue(found.Recipe.Algorithm),
+		RSABits:           types.Int64PointerValue(found.Recipe.RSABits),
+		ECDSACurve:        types.StringPointerValue(found.Recipe.Curve),
+		PublicKeyPEM:      types.StringValue(found.PEM),
+		PublicKeyOpenSSH:  types.StringValue(found.OpenSSH),
+		FingerprintMD5:    types.StringValue(found.FingerprintMD5),
+		FingerprintSHA256: types.StringValue(found.FingerprintSHA256),
+	}, nil
 }
