@@ -5,6 +5,9 @@ import "time"
 // never is later than anything falls due.
 var never = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
+// Clock is PlanTime or PlanTimeThatWaits.
+type Clock func(now, refreshedAt time.Time, changes bool) (at, latest time.Time)
+
 // PlanTime returns the time by which a plan decides what is due. The CLI repeats the plan
 // of a change at apply, with nothing to tell the two apart, and refuses a result that has
 // changed. So a plan cannot simply ask the clock.

@@ -39,7 +39,7 @@ func Decode[M any](ctx context.Context, schema Schema, raw tftypes.Value, diags 
 			// The protocol has one type for all numbers, so the CLI lets 1.5 through.
 			diags.AddAttributeError(path.Root(name), "Invalid argument", name+" must be a whole number that fits in 64 bits.")
 		default:
-			AddConversionError(diags, name)
+			addConversionError(diags, name)
 		}
 	}
 	return model
@@ -64,7 +64,7 @@ func Encode(ctx context.Context, schema Schema, model any, diags *diag.Diagnosti
 		if value, err := field.ToTerraformValue(ctx); err == nil {
 			values[name] = value
 		} else {
-			AddConversionError(diags, name)
+			addConversionError(diags, name)
 		}
 	}
 	for name, kind := range object.AttributeTypes {
@@ -75,8 +75,8 @@ func Encode(ctx context.Context, schema Schema, model any, diags *diag.Diagnosti
 	return tftypes.NewValue(object, values)
 }
 
-// AddConversionError leaves out the library's own error, which may quote a secret.
-func AddConversionError(diags *diag.Diagnostics, name string) {
+// addConversionError leaves out the library's own error, which may quote a secret.
+func addConversionError(diags *diag.Diagnostics, name string) {
 	diags.AddError("Could not convert an attribute", fmt.Sprintf(
 		"The value of %s does not have the type that the schema gives it. This is a bug in the provider; please report it.", name))
 }

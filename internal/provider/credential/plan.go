@@ -79,7 +79,7 @@ func (r *credentialResource) ModifyPlan(
 	if foreseen {
 		steps, settled = p.planSteps(ctx, resp.Private)
 	} else {
-		p.prior.stored.SetPlanTime(ctx, true, resp.Private, diags)
+		p.prior.stored.SetPlanTime(ctx, ledger.PlanTime, true, resp.Private, diags)
 	}
 	c := r.change(ctx, &p.planned, p.prior, diags)
 	c.Wanted.Rewrite = max(c.Wanted.Rewrite, steps.Rewrites(p.prior.Record, p.prior.Findings, settled))
@@ -117,7 +117,7 @@ func (p *credentialPlan) planSteps(ctx context.Context, private block.PrivateSta
 		// Only the clock makes this a change, so its repeat asks the clock again, and may find a second step due.
 		changes, s.Private.AsOf = true, time.Time{}
 	}
-	s.SetPlanTime(ctx, changes, private, p.diags)
+	s.SetPlanTime(ctx, ledger.PlanTime, changes, private, p.diags)
 	steps = stepsAt(s.Private.AsOf)
 	return steps, steps == stepsAt(s.Latest)
 }

@@ -34,8 +34,8 @@ func FieldsAttribute(vocabulary generate.Vocabulary) schema.Attribute {
 	}
 }
 
-// FieldKeys returns the names of the fields, even of those whose template is unknown. A null is no field.
-func FieldKeys(fields types.Map) []string {
+// fieldKeys returns the names of the fields, even of those whose template is unknown. A null is no field.
+func fieldKeys(fields types.Map) []string {
 	elements := fields.Elements()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(elements)), func(key string) bool { return elements[key].IsNull() })
 }
@@ -43,7 +43,7 @@ func FieldKeys(fields types.Map) []string {
 // ValidateFields checks the fields of a resource that has the given keys of its own.
 func ValidateFields(fields types.Map, vocabulary generate.Vocabulary, ownKeys []string, diags *diag.Diagnostics) {
 	templates := block.MapStrings(fields)
-	for _, key := range FieldKeys(fields) {
+	for _, key := range fieldKeys(fields) {
 		var err error
 		switch {
 		case slices.Contains(ownKeys, ownership.WholeSecret):
@@ -65,7 +65,7 @@ func ValidateFields(fields types.Map, vocabulary generate.Vocabulary, ownKeys []
 // ValidateFieldNames refuses the names of fields that the store would refuse as keys.
 func (m Model) ValidateFieldNames(fields types.Map, diags *diag.Diagnostics) {
 	notYetRendered := map[string]any{}
-	for _, key := range FieldKeys(fields) {
+	for _, key := range fieldKeys(fields) {
 		notYetRendered[key] = nil
 	}
 	if len(notYetRendered) > 0 {
@@ -79,7 +79,7 @@ func DeriveFields(
 	ctx context.Context, fields types.Map, vocabulary generate.Vocabulary, valuesOf func(whole secret.Value) (map[string]secret.Value, error),
 ) ownership.Derivation {
 	templates := block.MapStrings(fields)
-	return ownership.Derivation{Keys: FieldKeys(fields), Value: func(key string, whole secret.Value) (secret.Value, error) {
+	return ownership.Derivation{Keys: fieldKeys(fields), Value: func(key string, whole secret.Value) (secret.Value, error) {
 		template, err := generate.ParseTemplate(templates[key], vocabulary)
 		if err != nil {
 			return secret.Value{}, err
@@ -95,7 +95,7 @@ func DeriveFields(
 
 // LoadFields adds the fields in state to the resource's own keys, which must be loaded already.
 func (s *State) LoadFields(fields types.Map) {
-	s.Derived = FieldKeys(fields)
+	s.Derived = fieldKeys(fields)
 	owned := s.Private.OwnedFields
 	if s.Private.Seen == nil && len(s.Owned) > 0 {
 		owned = s.Derived // a tainted resource has no private state

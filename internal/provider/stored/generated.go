@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/generate"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ledger"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
@@ -31,7 +32,7 @@ type generatedKind struct {
 	resourceType string
 	noun         string // what is generated, for messages
 	defaultKey   string
-	clock        planClock
+	clock        ledger.Clock
 	// vocabulary is what the resource's fields may use, and fieldValues gives each of its
 	// names a value, from the one that is stored.
 	vocabulary  generate.Vocabulary

@@ -25,7 +25,7 @@ func (k generatedKind) setPlanTime(
 	if plan.RotateAfter.IsNull() {
 		return
 	}
-	s.setPlanTimeBy(ctx, k.clock, plan.Edited(), resp.Private, &resp.Diagnostics)
+	s.SetPlanTime(ctx, k.clock, plan.Edited(), resp.Private, &resp.Diagnostics)
 	// An unknown argument may turn out unchanged. The repeat then sees no change, and goes by the clock.
 	if now := time.Now(); s.Latest.Before(now) && !req.Config.Raw.IsFullyKnown() {
 		s.Latest = now

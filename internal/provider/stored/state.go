@@ -85,14 +85,7 @@ func (s State) Save(ctx context.Context, private block.PrivateState, diags *diag
 
 // SetPlanTime fixes the time by which a plan decides what is due, and saves it for the apply.
 // changes is true if the resource's own arguments, or what the refresh found, make the plan a change.
-func (s *State) SetPlanTime(ctx context.Context, changes bool, private block.PrivateState, diags *diag.Diagnostics) {
-	s.setPlanTimeBy(ctx, ledger.PlanTime, changes, private, diags)
-}
-
-// planClock is ledger.PlanTime or ledger.PlanTimeThatWaits.
-type planClock func(now, refreshedAt time.Time, changes bool) (at, latest time.Time)
-
-func (s *State) setPlanTimeBy(ctx context.Context, clock planClock, changes bool, private block.PrivateState, diags *diag.Diagnostics) {
+func (s *State) SetPlanTime(ctx context.Context, clock ledger.Clock, changes bool, private block.PrivateState, diags *diag.Diagnostics) {
 	if !s.HasPlace() {
 		return
 	}
