@@ -127,8 +127,8 @@ type PrivateState struct {
 	Drift Drift `json:"lag,omitempty"`
 	// Unread is true if the last refresh could not read the account.
 	Unread bool `json:"unread,omitempty"`
-	// Blindness is kept so that the user is told of it only once.
-	Blindness Blindness `json:"blindness,omitempty"`
+	// CompareObstacle is kept so that the user is told of it only once.
+	CompareObstacle CompareObstacle `json:"blindness,omitempty"`
 	// Marked is the ledger.Object's mark: the refresh met another object for this account.
 	Marked bool `json:"marked,omitempty"`
 	// Imported is true from an import until the configuration is first recorded.

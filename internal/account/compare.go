@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	blindWarning = "%s\n\nAs long as that is so, the provider will not notice if someone changes the password on the server. " +
+	obstacleWarning = "%s\n\nAs long as that is so, the provider will not notice if someone changes the password on the server. " +
 		"To make the check possible, connect as a role that may read the server's password hashes, such as a superuser. " +
 		"This warning stops after the next apply."
 	refusedError = "The password of %s cannot be checked: a test login was refused just after the password was set. " +
@@ -15,20 +15,20 @@ const (
 		"Update the pooler's list, or connect directly to the server."
 )
 
-// Blindness is a lasting reason why comparing an account's password decides nothing.
-type Blindness string
+// CompareObstacle is a lasting reason why comparing an account's password decides nothing.
+type CompareObstacle string
 
-// The kinds of blindness. Their values are kept in private state.
+// The obstacles. Their values are kept in private state.
 const (
-	NotBlind Blindness = ""
+	NoObstacle CompareObstacle = ""
 	// CannotAsk means that the server does not let a password be checked.
-	CannotAsk Blindness = "cannot ask"
+	CannotAsk CompareObstacle = "cannot ask"
 	// RefusesOwn means that a check refused the password that had just been set, so a refusal proves nothing.
-	RefusesOwn Blindness = "refuses own"
+	RefusesOwn CompareObstacle = "refuses own"
 )
 
 // CannotCompare reports whether the refresh found that Compare will fail.
-func (p PrivateState) CannotCompare() bool { return p.Unread || p.Blindness != NotBlind }
+func (p PrivateState) CannotCompare() bool { return p.Unread || p.CompareObstacle != NoObstacle }
 
 // Compares reports whether the kind of account and on_mismatch allow a comparison.
 func (a Account) Compares() bool {
@@ -43,7 +43,7 @@ func (a Account) Compare(ctx context.Context, password secret.Value, private Pri
 		return false, secret.ErrMetadataOnly
 	}
 	differs, err = a.Driver.(Comparer).PasswordDiffers(ctx, password)
-	if differs && private.Blindness == RefusesOwn {
+	if differs && private.CompareObstacle == RefusesOwn {
 		return false, a.errRefused()
 	}
 	return differs, err
@@ -53,7 +53,7 @@ func (a Account) errRefused() error { return secret.Errorf(secret.Unsupported, r
 
 // checkComparable is what a refresh can find out for password_wo, which it never sees.
 func (a Account) checkComparable(ctx context.Context, private *PrivateState) {
-	if a.PasswordWO != nil && a.Compares() && private.Blindness != RefusesOwn {
+	if a.PasswordWO != nil && a.Compares() && private.CompareObstacle != RefusesOwn {
 		a.noteCheck(a.Driver.(Comparer).CheckComparable(ctx), CannotAsk, private)
 	}
 }
@@ -64,26 +64,26 @@ func (a Account) tryComparing(ctx context.Context, password secret.Value, privat
 	if password.IsNull() || !a.Compares() {
 		return
 	}
-	comparer, blindness := a.Driver.(Comparer), RefusesOwn
+	comparer, obstacle := a.Driver.(Comparer), RefusesOwn
 	differs, err := comparer.PasswordDiffers(ctx, password)
 	switch {
 	case differs:
 		err = a.errRefused()
 	case secret.Is(err, secret.Unsupported) && comparer.CheckComparable(ctx) != nil:
-		blindness = CannotAsk
+		obstacle = CannotAsk
 	}
-	a.noteCheck(err, blindness, private)
+	a.noteCheck(err, obstacle, private)
 }
 
 // noteCheck records how a check went, and warns when checks stop deciding. A failure that may pass changes nothing.
-func (a Account) noteCheck(err error, blindness Blindness, private *PrivateState) {
+func (a Account) noteCheck(err error, obstacle CompareObstacle, private *PrivateState) {
 	switch {
 	case err == nil:
-		private.Blindness = NotBlind
+		private.CompareObstacle = NoObstacle
 	case secret.Is(err, secret.Unsupported):
-		if private.Blindness == NotBlind {
-			a.warnf("", "Password cannot be compared", blindWarning, err)
+		if private.CompareObstacle == NoObstacle {
+			a.warnf("", "Password cannot be compared", obstacleWarning, err)
 		}
-		private.Blindness = blindness
+		private.CompareObstacle = obstacle
 	}
 }

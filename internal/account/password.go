@@ -162,7 +162,7 @@ func (a Account) findDrift(ctx context.Context, private *PrivateState) Drift {
 	}
 	if a.Compares() {
 		differs, err := a.Compare(ctx, password, *private)
-		a.noteCheck(err, cmp.Or(private.Blindness, CannotAsk), private)
+		a.noteCheck(err, cmp.Or(private.CompareObstacle, CannotAsk), private)
 		switch {
 		case differs:
 			return PasswordDiffers
