@@ -25,6 +25,8 @@ type secretLock struct {
 	// versions has those that this run has read or written, by revision. The run's own
 	// writes may push them out of the store's history while a resource still needs one.
 	versions map[string]secret.Secret
+	// latest is the version that this run read or wrote last.
+	latest secret.Revision
 
 	// The rest is used without holding the lock.
 
@@ -58,6 +60,7 @@ func (mgr Manager) lock(ctx context.Context, ref secret.Ref) (*secretLock, error
 
 func (l *secretLock) remember(s snapshot, whole bool) {
 	l.firstSeen.CompareAndSwap(nil, new(s.Revision()))
+	l.latest = s.Revision()
 	if s.Status == secret.StatusLive && s.Version != "" && !s.unread && !s.plainText {
 		l.versions[s.Revision().String()] = secret.Secret{Meta: s.Meta, Value: valueOf(s.fields, whole)}
 	}
@@ -71,6 +74,17 @@ func VersionsSeen(ctx context.Context, l *ledger.Ledger, name string) []secret.S
 	}
 	defer lock.Unlock()
 	return slices.Collect(maps.Values(lock.versions))
+}
+
+// LatestSeen returns the version of the named secret that this run's last change wrote or found, if there was one.
+func LatestSeen(ctx context.Context, l *ledger.Ledger, name string) (secret.Secret, bool) {
+	lock := lockOf(l, name)
+	if lock.Wait(ctx) != nil {
+		return secret.Secret{}, false
+	}
+	defer lock.Unlock()
+	latest, seen := lock.versions[lock.latest.String()]
+	return latest, seen
 }
 
 // Refreshed returns the metadata that a refresh in this run has fetched for the named secret, if there was one.

@@ -394,3 +394,18 @@ func TestAccAKeyAndItsRequestShareWhatTheyAskTheStore(t *testing.T) {
 	want(3, "a rotation") // the refresh, the read and the write
 	rig.WantRequestFor(t, s.Workspace, s.KV.Get("k")["private_key"].(string))
 }
+
+// A ref from another stack's output or from a data source may be older than what this run has written.
+func TestAccAnOlderRefDoesNotSignWithTheKeyThatTheRunHasReplaced(t *testing.T) {
+	t.Parallel()
+	acctest.EitherCLI(t)
+	s := rig.NewStored(t, 2)
+	key, _, _ := strings.Cut(strings.Replace(rig.KeyAndRequest, "PLACE", `path = "KV/k"`, 1), `resource "secrets_certificate_request"`)
+	s.UseConfig(key).Run("apply")
+	s.UseConfig(key + fmt.Sprintf(`resource "secrets_certificate_request" "r" {
+		private_key_from = %q
+		depends_on       = [secrets_private_key.k]
+	}`, s.Attr("secrets_private_key.k", "ref")))
+	s.Var("round", "2").Run("apply").Want("1 added, 1 changed")
+	rig.WantRequestFor(t, s.Workspace, s.KV.String("k", "private_key"))
+}

@@ -113,13 +113,13 @@ func readKey(ctx context.Context, r *block.Run, s signer) (generate.Key, secret.
 	return key, held.Revision(), generate.Issuer{Key: key, Certificate: s.authority.ValueString()}.CheckKey()
 }
 
-// readSecret makes no request for an exported ref whose version this run has written.
+// readSecret makes no request for an exported ref whose version this run has just written. A rev does not
+// pin a version, so one that the run has replaced since will not do.
 func readSecret(ctx context.Context, r *block.Run, argument string, ref secret.Ref) (secret.Secret, error) {
 	if revision, exported := ref.Revision(); exported && ref.Version == "" {
-		for _, seen := range ownership.VersionsSeen(ctx, &r.Ledger, stored.NameOf(ctx, r, ref.Whole())) {
-			if seen.Revision().Equal(revision) {
-				return seen, nil
-			}
+		latest, seen := ownership.LatestSeen(ctx, &r.Ledger, stored.NameOf(ctx, r, ref.Whole()))
+		if seen && latest.Revision().Equal(revision) {
+			return latest, nil
 		}
 	}
 	return r.ReadStatic(ctx, argument, ref)
