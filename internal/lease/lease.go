@@ -37,16 +37,16 @@ type Terms struct {
 	Standalone bool
 }
 
-// Lease is one credential that a Holder holds.
+// Lease is one credential that a Keeper holds.
 type Lease struct {
-	holder *Holder
+	keeper *Keeper
 	terms  Terms
 	// parent is the lease that this one dies with: Vault revokes a token's leases along with the token.
 	parent *Lease
 	// dependsOn must not be ended before this lease. It is the parent, or the token that Terms.End will use.
 	dependsOn *Lease
 
-	// The rest is guarded by holder.mu. An unexported method locks it only if the method takes a context.
+	// The rest is guarded by keeper.mu. An unexported method locks it only if the method takes a context.
 
 	state       state
 	endReturned chan struct{} // closed when the lease leaves the state ending
@@ -65,8 +65,8 @@ func (l *Lease) ID() string { return l.terms.ID }
 
 // Expiry implements secret.Lease. A lease dies with its parent, whatever TTL it was given.
 func (l *Lease) Expiry() time.Time {
-	l.holder.mu.Lock()
-	defer l.holder.mu.Unlock()
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
 	return l.firstToExpire().expiry
 }
 
@@ -89,8 +89,8 @@ func (l *Lease) expired() bool {
 // Keep implements secret.Lease. The lease's ancestors are kept too, since it would die with them. The lease
 // is still renewed until End.
 func (l *Lease) Keep() {
-	l.holder.mu.Lock()
-	defer l.holder.mu.Unlock()
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
 	for p := l; p != nil; p = p.parent {
 		p.kept = true
 	}
@@ -103,8 +103,8 @@ func (l *Lease) oursToRevoke() bool { return !l.kept && l.terms.End != nil }
 // after the last of them. If revoking fails, the sweep tries again.
 func (l *Lease) End(ctx context.Context) error {
 	l.release(ctx)
-	l.holder.mu.Lock()
-	defer l.holder.mu.Unlock()
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil // The run was interrupted. The sweep will end the lease, and report any problem.
 	}
@@ -120,10 +120,10 @@ func (l *Lease) End(ctx context.Context) error {
 // release marks the lease as released, and ends it unless others depend on it. Problems are recorded, for End
 // or the sweep to report.
 func (l *Lease) release(ctx context.Context) {
-	l.holder.mu.Lock()
+	l.keeper.mu.Lock()
 	l.markReleased()
 	ready := l.dependents == 0
-	l.holder.mu.Unlock()
+	l.keeper.mu.Unlock()
 	if ready {
 		l.endNow(ctx)
 	}
@@ -139,39 +139,39 @@ func (l *Lease) markReleased() {
 // endNow ends a released lease, even if others depend on it. If another goroutine is ending the lease, endNow
 // waits for it, and tries again if that attempt failed.
 func (l *Lease) endNow(ctx context.Context) {
-	h := l.holder
-	h.mu.Lock()
+	k := l.keeper
+	k.mu.Lock()
 	for l.state == ending {
 		returned := l.endReturned
-		h.mu.Unlock()
+		k.mu.Unlock()
 		select {
 		case <-returned:
 		case <-ctx.Done():
 			return
 		}
-		h.mu.Lock()
+		k.mu.Lock()
 	}
 	if l.state == ended {
-		h.mu.Unlock()
+		k.mu.Unlock()
 		return
 	}
 	l.state, l.endReturned = ending, make(chan struct{})
 	l.stopRenewing()
 	revoke := l.oursToRevoke()
-	h.mu.Unlock()
+	k.mu.Unlock()
 
 	var err error
 	if revoke {
 		err = l.terms.End(context.WithValue(ctx, endingKey{}, true))
 	}
 
-	h.mu.Lock()
+	k.mu.Lock()
 	l.leaveEnding(err)
 	done := l.state == ended
 	if done && revoke {
-		h.lastProgress = time.Now()
+		k.lastProgress = time.Now()
 	}
-	h.mu.Unlock()
+	k.mu.Unlock()
 	if done {
 		l.dependsOn.removeDependent(ctx)
 	}
@@ -189,9 +189,9 @@ func (l *Lease) leaveEnding(err error) {
 		return
 	}
 	l.state, l.problems.endErr = ended, nil
-	// The holder keeps an ended lease only so that the sweep can report its problem.
+	// The keeper keeps an ended lease only so that the sweep can report its problem.
 	if l.problems.whileInUse == "" || l.problems.reported {
-		delete(l.holder.leases, l)
+		delete(l.keeper.leases, l)
 	}
 }
 
@@ -211,10 +211,10 @@ func (l *Lease) removeDependent(ctx context.Context) {
 	if l == nil {
 		return
 	}
-	l.holder.mu.Lock()
+	l.keeper.mu.Lock()
 	l.dependents--
 	ready := l.dependents == 0 && l.state != inUse
-	l.holder.mu.Unlock()
+	l.keeper.mu.Unlock()
 	if ready {
 		l.endNow(ctx)
 	}

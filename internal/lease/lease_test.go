@@ -15,7 +15,7 @@ import (
 
 // server records what leases ask of it. The tests run on synctest's clock.
 type server struct {
-	Holder
+	Keeper
 	logMu sync.Mutex
 	log   []string
 }
@@ -302,7 +302,7 @@ func TestParentThatFailsAfterItsCloseIsReportedByTheSweep(t *testing.T) {
 
 // borrow mints a lease that takes the given time to arrive.
 func (s *server) borrow(ctx context.Context, parent *Lease, takes time.Duration, failure error) error {
-	_, _, err := Borrow(ctx, &s.Holder, parent, "db/creds", func(ctx context.Context) (int, *Terms, error) {
+	_, _, err := Borrow(ctx, &s.Keeper, parent, "db/creds", func(ctx context.Context) (int, *Terms, error) {
 		if time.Sleep(takes); ctx.Err() != nil {
 			return 0, nil, ctx.Err()
 		}

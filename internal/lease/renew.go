@@ -48,8 +48,8 @@ func (l *Lease) resetTimer() {
 // Renew implements secret.Lease.
 func (l *Lease) Renew(ctx context.Context) error {
 	l.renewIfDue(ctx)
-	l.holder.mu.Lock()
-	defer l.holder.mu.Unlock()
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
 	if warning := l.expiryWarning(); warning != "" {
 		return secret.Errorf(secret.Failed, "%s", warning)
 	}
@@ -57,24 +57,24 @@ func (l *Lease) Renew(ctx context.Context) error {
 }
 
 func (l *Lease) renewIfDue(ctx context.Context) {
-	h := l.holder
-	h.mu.Lock()
+	k := l.keeper
+	k.mu.Lock()
 	start, expiry := time.Now(), l.expiry
 	unneeded := l.terms.OnDemand && l.dependents == 0
 	if l.renewal.state != renewalScheduled || start.Before(l.renewal.due) || unneeded {
-		h.mu.Unlock()
+		k.mu.Unlock()
 		return
 	}
 	l.renewal.state = renewalRunning
-	h.mu.Unlock()
+	k.mu.Unlock()
 
 	// An attempt that hangs must leave time for another.
 	ctx, cancel := context.WithTimeout(ctx, max(time.Until(expiry)/2, 2*time.Second))
 	defer cancel()
 	ttl, err := l.terms.Renew(ctx)
 
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	if l.renewal.state == renewalOff {
 		return // The lease started ending during the request.
 	}

@@ -25,14 +25,14 @@ const (
 // Sweep ends, in parallel, every lease that is still held and those that pending requests bring. It gives up when
 // no lease has ended for as long as patience. It returns the problems that End has not reported, in whole
 // sentences. Nothing can be borrowed afterwards.
-func (h *Holder) Sweep(patience time.Duration) []string {
+func (k *Keeper) Sweep(patience time.Duration) []string {
 	ctx, cancel := context.WithTimeout(context.Background(), longestSweep)
 	defer cancel()
-	h.mu.Lock()
-	h.swept, h.lastProgress = true, time.Now()
-	pending := slices.Collect(maps.Keys(h.pending))
-	h.mu.Unlock()
-	s := sweep{Holder: h, ctx: ctx, attempted: map[*Lease]bool{}}
+	k.mu.Lock()
+	k.swept, k.lastProgress = true, time.Now()
+	pending := slices.Collect(maps.Keys(k.pending))
+	k.mu.Unlock()
+	s := sweep{Keeper: k, ctx: ctx, attempted: map[*Lease]bool{}}
 
 	// The first round leaves out the logins, which are needed to revoke the rest. It gets only part of the
 	// patience: if a lease hangs, there must be time to revoke its parent, which ends that lease too.
@@ -47,9 +47,9 @@ func (h *Holder) Sweep(patience time.Duration) []string {
 
 	// The second round ends the logins, and the leases that still wait for a dependent. If the first round
 	// stalled, progress in the second does not extend the sweep: the lease that hangs would use up that time too.
-	h.mu.Lock()
-	stalled, deadline := time.Since(h.lastProgress) >= firstPatience, h.lastProgress.Add(patience)
-	h.mu.Unlock()
+	k.mu.Lock()
+	stalled, deadline := time.Since(k.lastProgress) >= firstPatience, k.lastProgress.Add(patience)
+	k.mu.Unlock()
 	secondRound := s.start(func(l *Lease) bool { return !s.attempted[l] }, (*Lease).endNow)
 	if stalled {
 		var stop context.CancelFunc
@@ -58,12 +58,12 @@ func (h *Holder) Sweep(patience time.Duration) []string {
 	}
 	s.wait(secondRound, patience)
 	s.wait(firstRound, patience)
-	return h.reportProblems()
+	return k.reportProblems()
 }
 
-// A sweep is one call of Holder.Sweep.
+// A sweep is one call of Keeper.Sweep.
 type sweep struct {
-	*Holder
+	*Keeper
 	ctx       context.Context
 	attempted map[*Lease]bool // leases that had no dependent when they were picked, so ending began at once
 }
@@ -109,11 +109,11 @@ func (s *sweep) wait(done <-chan struct{}, patience time.Duration) {
 }
 
 // reportProblems returns the problems that have not been reported yet, and marks them as reported.
-func (h *Holder) reportProblems() []string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (k *Keeper) reportProblems() []string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	var messages []string
-	for l := range h.leases {
+	for l := range k.leases {
 		p := &l.problems
 		// Unless the server gave an error, all that matters is whether the credential may still be live.
 		if p.endErr == nil || secret.Is(p.endErr, secret.Interrupted) {
@@ -127,7 +127,7 @@ func (h *Holder) reportProblems() []string {
 		}
 		p.reported = true
 	}
-	for req := range h.pending {
+	for req := range k.pending {
 		messages = append(messages, fmt.Sprintf(unansweredRequest, req.what))
 	}
 	slices.Sort(messages)

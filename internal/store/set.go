@@ -24,7 +24,7 @@ type Set struct {
 // FromEnvironment returns the stores as an empty provider block would set them up,
 // for a command that runs outside Terraform.
 func FromEnvironment(version string) Set {
-	return Set{Env: &driver.Env{Timeout: DefaultTimeout, UserAgent: UserAgent(version), Leases: &lease.Holder{}}}
+	return Set{Env: &driver.Env{Timeout: DefaultTimeout, UserAgent: UserAgent(version), Leases: &lease.Keeper{}}}
 }
 
 // UserAgent is how this program, at the given version, names itself to a server.

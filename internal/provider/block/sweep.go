@@ -12,7 +12,7 @@ const LeaseWarningSummary = "Credential not renewed or not revoked"
 
 // Holdings are the leases and connections that a process must end before it exits, whichever of its runs opened them.
 type Holdings struct {
-	leases lease.Holder
+	leases lease.Keeper
 
 	mu      sync.Mutex
 	closers []func()

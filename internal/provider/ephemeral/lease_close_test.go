@@ -25,11 +25,11 @@ func TestServerThatHangsHoldsUpOnlyOneClose(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var holder lease.Holder
+				var keeper lease.Keeper
 				open, start := new(openLeases), time.Now()
 				var diags diag.Diagnostics
 				for i := range leases {
-					held := holder.Hold(nil, lease.Terms{ID: string(rune('a' + i)), End: func(ctx context.Context) error {
+					held := keeper.Hold(nil, lease.Terms{ID: string(rune('a' + i)), End: func(ctx context.Context) error {
 						select {
 						case <-ctx.Done():
 							return ctx.Err()
@@ -48,7 +48,7 @@ func TestServerThatHangsHoldsUpOnlyOneClose(t *testing.T) {
 				if took := time.Since(start); took != c.wantTime || len(diags) != c.wantWarnings {
 					t.Errorf("closing took %s with %d warnings, want %s with %d", took, len(diags), c.wantTime, c.wantWarnings)
 				}
-				if told := len(diags) + len(holder.Sweep(5*time.Second)); told != leases {
+				if told := len(diags) + len(keeper.Sweep(5*time.Second)); told != leases {
 					t.Errorf("the user heard of %d leases, want %d", told, leases)
 				}
 			})

@@ -21,7 +21,7 @@ type Env struct {
 	Timeout   time.Duration
 	UserAgent string
 	// Leases holds what the stores borrow. Its owner sweeps it at exit.
-	Leases *lease.Holder
+	Leases *lease.Keeper
 	// Settings decodes the provider block of that name into its store's own config
 	// type. It is called on a store's first use, because a block may be unknown until
 	// apply. If Settings is nil, the stores go by environment variables alone.

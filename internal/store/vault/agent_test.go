@@ -32,7 +32,7 @@ func TestAccForcedTokenOfAnAgentIsNeverRevoked(t *testing.T) {
 		own := f.server.Write(t, "auth/token/create", map[string]any{"policies": []string{policy}, "ttl": "1h"}).Auth.ClientToken
 		agent := f.server.Agent(t, acctest.AgentOptions{Command: command, Token: own, Force: true, Cache: command == "proxy"})
 		borrow := func() (made string, troubles []string) {
-			leases := &lease.Holder{}
+			leases := &lease.Keeper{}
 			client := f.client(ann(annPassword), leases, agent.Env())
 			must(t, readError(t, client, f.secret))
 			token, _, err := client.CreateToken(t.Context(), vault.TokenRequest{})
@@ -91,7 +91,7 @@ func TestAccCachingAgentSharesNoCredentialAndKeepsNoneAlive(t *testing.T) {
 		user, _ := newUser(t, nil)
 		other := user.client(ann(annPassword), nil, agent.Env())
 		must(t, readError(t, other, user.secret))
-		leases := &lease.Holder{}
+		leases := &lease.Keeper{}
 		must(t, readError(t, user.client(ann(annPassword), leases, agent.Env()), user.secret))
 		wantEqual(t, "login tokens", user.tokens(), 2)
 		sweep(t, leases)
@@ -134,7 +134,7 @@ func TestAccTokenThatMayOnlyRevokeItselfIsRevoked(t *testing.T) {
 
 func TestAccTokenInTheReplyToARenewalIsNotRevoked(t *testing.T) {
 	t.Parallel()
-	server, leases := acctest.SharedVault(t), &lease.Holder{}
+	server, leases := acctest.SharedVault(t), &lease.Keeper{}
 	token := server.Token(t, "%s", grant("auth/token/create", "update"))
 	client := connect(t, vault.Config{Leases: leases}, server.Env(), withToken(token))
 	_, _, err := client.Issue(t.Context(), at("auth/token/renew-self"), secret.IssueRequest{Method: "POST"})

@@ -31,7 +31,7 @@ type Client struct {
 	timeout     time.Duration
 	noRedirects bool
 	transport   *http.Transport
-	leases      *lease.Holder
+	leases      *lease.Keeper
 
 	protocolResets protocolResets
 	reachability   reachability
@@ -53,7 +53,7 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{timeout: cfg.Timeout, noRedirects: cfg.noRedirects, leases: cmp.Or(cfg.Leases, &lease.Holder{})}
+	c := &Client{timeout: cfg.Timeout, noRedirects: cfg.noRedirects, leases: cmp.Or(cfg.Leases, &lease.Keeper{})}
 	if c.transport, c.address, err = cfg.connection(&c.protocolResets); err != nil {
 		return nil, err
 	}

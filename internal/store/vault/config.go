@@ -46,7 +46,7 @@ type Config struct {
 	Timeout   time.Duration
 	UserAgent string
 	// Leases holds what the client borrows. Its owner sweeps it at exit.
-	Leases *lease.Holder
+	Leases *lease.Keeper
 	// Getenv defaults to os.Getenv.
 	Getenv func(string) string
 

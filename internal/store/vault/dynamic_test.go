@@ -20,14 +20,14 @@ type credsFixture struct {
 	db     *acctest.Database
 	path   string
 	proxy  *acctest.Proxy
-	leases *lease.Holder
+	leases *lease.Keeper
 }
 
 func newCreds(t *testing.T, protocol acctest.Protocol, role acctest.DatabaseRole) credsFixture {
 	t.Helper()
 	server := acctest.SharedVault(t)
 	db := server.Database(t, acctest.SharedPostgres(t))
-	return credsFixture{t, server, db, db.Role(t, "app", role), acctest.NewProxy(t, server.Addr, protocol), &lease.Holder{}}
+	return credsFixture{t, server, db, db.Role(t, "app", role), acctest.NewProxy(t, server.Addr, protocol), &lease.Keeper{}}
 }
 
 // reader is a client whose token has the default policy, read on the path, and these stanzas.
@@ -41,7 +41,7 @@ func (f credsFixture) issue(client *vault.Client) (secret.Lease, error) {
 	return held, err
 }
 
-func sweep(t *testing.T, leases *lease.Holder) {
+func sweep(t *testing.T, leases *lease.Keeper) {
 	t.Helper()
 	if troubles := leases.Sweep(time.Minute); troubles != nil {
 		t.Errorf("the sweep reported %q", troubles)
@@ -218,7 +218,7 @@ func TestAccStaticOperationsNeverMint(t *testing.T) {
 func TestAccIssueSendsParametersAsABodyOrAQuery(t *testing.T) {
 	t.Parallel()
 	f := newKV(t, 2)
-	leases := &lease.Holder{}
+	leases := &lease.Keeper{}
 	client := connect(t, vault.Config{Leases: leases}, f.server.Env())
 	issue := func(path, method, parameters string) (secret.Value, secret.Lease, error) {
 		value, err := secret.DecodeJSON([]byte(parameters))

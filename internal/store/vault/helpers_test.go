@@ -22,7 +22,7 @@ import (
 func connect(t *testing.T, cfg vault.Config, envs ...acctest.Env) *vault.Client {
 	t.Helper()
 	if cfg.Leases == nil {
-		cfg.Leases = &lease.Holder{}
+		cfg.Leases = &lease.Keeper{}
 	}
 	t.Cleanup(func() { cfg.Leases.Sweep(time.Second) })
 	cfg.Getenv = environment(envs...)

@@ -44,7 +44,7 @@ func (f loginFixture) set(path string, data map[string]any) {
 	f.server.Write(f.t, "auth/"+f.mount+"/"+path, all)
 }
 
-func (f loginFixture) client(login vault.Login, leases *lease.Holder, envs ...acctest.Env) *vault.Client {
+func (f loginFixture) client(login vault.Login, leases *lease.Keeper, envs ...acctest.Env) *vault.Client {
 	login.Method, login.Mount = f.method, f.mount
 	// The variable is there to show that a login beats it.
 	envs = append([]acctest.Env{f.server.Env(), withToken("not-this-token")}, envs...)
@@ -54,7 +54,7 @@ func (f loginFixture) client(login vault.Login, leases *lease.Holder, envs ...ac
 // read logs in and reads. If that works, it checks that exit leaves no token.
 func (f loginFixture) read(login vault.Login, envs ...acctest.Env) error {
 	f.t.Helper()
-	leases := &lease.Holder{}
+	leases := &lease.Keeper{}
 	if err := readError(f.t, f.client(login, leases, envs...), f.secret); err != nil {
 		return err
 	}
@@ -268,7 +268,7 @@ func TestAccTokenIsUsedToItsEndIfASecondLoginIsRefused(t *testing.T) {
 func TestAccRevokedLoginTokenIsReplaced(t *testing.T) {
 	t.Parallel()
 	f, proxy := newUser(t, nil)
-	leases := &lease.Holder{}
+	leases := &lease.Keeper{}
 	client := f.client(ann(annPassword), leases, proxy.Env())
 	must(t, readError(t, client, f.secret))
 	must(t, f.server.Client.Auth().Token().RevokeTree(proxy.Requests(f.secret)[0].Header.Get("X-Vault-Token")))

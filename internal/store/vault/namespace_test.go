@@ -132,7 +132,7 @@ func TestAccLeaseOfANamespaceSpelledInThePathIsEndedThere(t *testing.T) {
 	db := team.Database(t, acctest.SharedPostgres(t))
 	path := team.Namespace + "/" + db.Role(t, "app", acctest.DatabaseRole{})
 	token := root.Token(t, "%s\n%s", grant(path, "read"), grant(team.Namespace+"/sys/leases/renew", "update"))
-	leases := &lease.Holder{}
+	leases := &lease.Keeper{}
 	_, _, err := connect(t, vault.Config{Leases: leases}, root.Env(), withToken(token)).Issue(t.Context(), at(path), secret.IssueRequest{})
 	must(t, err)
 	sweep(t, leases)

@@ -123,7 +123,7 @@ func TestAccWrappedSecretIDIsUnwrappedOnceOrNamedAsTheCause(t *testing.T) {
 	wantHidden(t, wantError(t, f.read(login), secret.BadLogin, "secret_id_wrapped = true"), wrapper)
 
 	login.SecretIDWrapped = true
-	leases := &lease.Holder{}
+	leases := &lease.Keeper{}
 	client := f.client(login, leases)
 	must(t, readError(t, client, f.secret))
 	must(t, f.server.Client.Sys().RevokePrefix("auth/"+f.mount))

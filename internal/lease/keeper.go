@@ -8,8 +8,8 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 )
 
-// Holder holds the leases of one process. The zero value is ready.
-type Holder struct {
+// Keeper holds the leases of one process. The zero value is ready.
+type Keeper struct {
 	mu      sync.Mutex
 	leases  map[*Lease]struct{}
 	pending map[*request]struct{}
@@ -30,10 +30,10 @@ type endingKey struct{}
 
 // Hold takes charge of something that exists already, such as the user's token.
 // The parent may be nil.
-func (h *Holder) Hold(parent *Lease, terms Terms) *Lease {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	l := &Lease{holder: h, terms: terms}
+func (k *Keeper) Hold(parent *Lease, terms Terms) *Lease {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	l := &Lease{keeper: k, terms: terms}
 	if !terms.Standalone {
 		l.parent = parent
 	}
@@ -44,10 +44,10 @@ func (h *Holder) Hold(parent *Lease, terms Terms) *Lease {
 	if terms.TTL > 0 {
 		l.extend(time.Now(), terms.TTL)
 	}
-	if h.leases == nil {
-		h.leases = map[*Lease]struct{}{}
+	if k.leases == nil {
+		k.leases = map[*Lease]struct{}{}
 	}
-	h.leases[l] = struct{}{}
+	k.leases[l] = struct{}{}
 	return l
 }
 
@@ -59,10 +59,10 @@ func (h *Holder) Hold(parent *Lease, terms Terms) *Lease {
 // reply tells how to revoke the credential. So issue needs a deadline of its own, and should start no new attempt
 // once ctx has ended. A credential that arrives after that, or along with an error, is ended at once.
 func Borrow[T any](
-	ctx context.Context, h *Holder, parent *Lease, what string, issue func(context.Context) (T, *Terms, error),
+	ctx context.Context, k *Keeper, parent *Lease, what string, issue func(context.Context) (T, *Terms, error),
 ) (T, *Lease, error) {
 	var none T
-	req, err := h.beginRequest(ctx, parent, what)
+	req, err := k.beginRequest(ctx, parent, what)
 	if err != nil {
 		return none, nil, err
 	}
@@ -73,12 +73,12 @@ func Borrow[T any](
 	}
 	handOver := make(chan outcome)
 	go func() {
-		defer h.finishRequest(req)
+		defer k.finishRequest(req)
 		detached := context.WithoutCancel(ctx)
 		value, terms, err := issue(detached)
 		var l *Lease
 		if terms != nil {
-			l = h.Hold(parent, *terms)
+			l = k.Hold(parent, *terms)
 		}
 		parent.removeDependent(detached)
 		result := outcome{value, l, nil}
@@ -105,27 +105,27 @@ func Borrow[T any](
 }
 
 // beginRequest registers a request, so that the sweep waits for it and parent is not ended under it.
-func (h *Holder) beginRequest(ctx context.Context, parent *Lease, what string) (*request, error) {
+func (k *Keeper) beginRequest(ctx context.Context, parent *Lease, what string) (*request, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, secret.AsError(err)
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.swept && ctx.Value(endingKey{}) == nil {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.swept && ctx.Value(endingKey{}) == nil {
 		return nil, secret.Errorf(secret.Interrupted, "The provider is shutting down, and requests no more credentials.")
 	}
 	req := &request{what: what, done: make(chan struct{})}
-	if h.pending == nil {
-		h.pending = map[*request]struct{}{}
+	if k.pending == nil {
+		k.pending = map[*request]struct{}{}
 	}
-	h.pending[req] = struct{}{}
+	k.pending[req] = struct{}{}
 	parent.addDependent()
 	return req, nil
 }
 
-func (h *Holder) finishRequest(req *request) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.pending, req)
+func (k *Keeper) finishRequest(req *request) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.pending, req)
 	close(req.done)
 }
