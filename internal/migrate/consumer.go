@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,7 @@ import (
 // consumerSink judges an argument of a resource.
 func (m *migration) consumerSink(s *site) *sink {
 	b, c := s.block, s.block.conversion
-	if why := b.module.readOnly.obstacle(b.address); why != nil {
+	if why := cmp.Or(b.module.readOnly.obstacle(b.address), m.awaited[blockID{b.module, b.address}]); why != nil {
 		return &sink{site: s, remark: why}
 	}
 	schema := m.schemas[b.typ()]

@@ -73,6 +73,7 @@ func (m *migration) follow() {
 			c.node.spread(func(n *flowNode) bool { return turnOn(&n.reached) })
 		}
 	}
+	m.findAwaited()
 	m.findSinks()
 }
 

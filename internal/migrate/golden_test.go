@@ -152,6 +152,16 @@ provider "postgresql" { password = var.conn }
 	}
 }
 
+func TestAVariableThatIsLeftCountsAsASecretBeforeThereIsAState(t *testing.T) {
+	c := goldenCase{Archive: txtar.Parse([]byte(`-- main.tf --
+variable "pw" { sensitive = true }
+resource "aws_db_instance" "db" { password = var.pw }
+`))}
+	if r := must(migrate(c.prepare(t, asItIs))); !r.leaks {
+		t.Errorf("no secret is said to remain:\n%s", r.report())
+	}
+}
+
 func TestFilesKeepTheirLineEndsMarksAndNames(t *testing.T) {
 	for name, respell := range map[string]func(name, text string) (string, string){
 		"CRLF":                  func(name, text string) (string, string) { return name, strings.ReplaceAll(text, "\n", "\r\n") },

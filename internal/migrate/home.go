@@ -16,6 +16,9 @@ import (
 // all of it, or one key, beside a secrets_value for the others. Those could not be fields, which would put their
 // values in state, make text of numbers, and write over a person's edit in the move.
 //
+// A home is the only copy, so an edit that renames or replaces it generates a new value. That is a rotation for a password
+// that a twin sets on its server, and a loss for a key that data is encrypted with. So only such a password has a home.
+//
 // The first resident of a home gets its path and settings. Each later one, and then the secrets_value, reads the path
 // from the one before. So the path stands once, and a destroy comes to the first resident last.
 
@@ -31,7 +34,8 @@ func (m *migration) findHomes() {
 		isUnfit := func(s *site) bool {
 			return s != home.data() && (s.hasHeredoc() || home.isPlacedBy(s) && s.value().readsDataSource())
 		}
-		if !home.moves || !home.History || home.hasBlock("lifecycle") || slices.ContainsFunc(home.sites, isUnfit) {
+		if !home.moves || !home.History || home.hasBlock("lifecycle") || slices.ContainsFunc(home.sites, isUnfit) ||
+			!m.reachesSameStore(home) {
 			continue
 		}
 		object, isUnnamed := home.writtenObject(), func(item hclsyntax.ObjectConsItem) bool { return itemName(item) == "" }
@@ -43,6 +47,18 @@ func (m *migration) findHomes() {
 			}
 		}
 	}
+}
+
+// reachesSameStore is false if the user has configured our provider for the store. It may then reach another account or
+// region. The move of a secrets_value would fail there, but a generator would just store its value.
+func (m *migration) reachesSameStore(home *conversion) bool {
+	name, ours := providerName{name: "secrets"}, m.config.root.byAddress["provider.secrets"]
+	return m.config.inRoot(home.module, name, map[providerIn]providerName{}) == name && (ours == nil || !ours.hasBlock(blockOf(home.Store)))
+}
+
+// setsLogin is true of a twin that gives a password to a server, and not to a store.
+func setsLogin(twin *sink) bool {
+	return tfdata.Successors[twin.site.block.typ()].Role != tfdata.Stores
 }
 
 func (c *conversion) isPlacedBy(s *site) bool {
@@ -84,6 +100,7 @@ func (c *conversion) admit(item *hclsyntax.ObjectConsItem, items []hclsyntax.Obj
 	uses, isLast := c.module.references[c.address], len(c.residents)+1 >= len(items)
 	switch {
 	case generator.Role != tfdata.Generates, generator.residence != nil, !c.repeatsWith(generator, r):
+	case !slices.ContainsFunc(generator.node.sinks[versioned], setsLogin):
 	case len(generator.fields) > 0: // They would be new keys in the secret.
 	case slices.ContainsFunc(items, isMadeFromIt): // A rotation would publish the new password beside the old URL.
 	case isLast && slices.ContainsFunc(uses, readsID): // Only the move to a secrets_value knows the store_id at plan.
@@ -186,5 +203,5 @@ func (m *migration) dissolve(c *conversion) {
 	text := blockText("removed", "from = "+c.address, "", blockText("lifecycle", "destroy = false"))
 	c.file.replace(c.Range(), strings.TrimPrefix(indented(text, ""), "\n"))
 	m.note(place{}, "The plan will say that some objects are no longer managed. Those are the resources that now have a removed block. "+
-		"Their secrets stay where they are, and the passwords and keys in them manage them from now on.")
+		"Their secrets stay where they are, and the passwords in them manage them from now on.")
 }

@@ -9,7 +9,7 @@
 //	follow    reference.go finds what each argument reads, flow.go and read_back.go join that
 //	          into a graph, and sink.go, consumer.go and remote.go judge where each path ends
 //	decide    conversion.go checks each block that has a successor, with certificate.go, location.go,
-//	          reading.go, validity.go and provider_checks.go, and decide.go and alone.go pick what moves
+//	          reading.go, validity.go, deferred.go and provider_checks.go, and decide.go and alone.go pick what moves
 //	host      host_choice.go repeats those steps until it knows what --host needs, and host.go,
 //	          host_provider.go, provider_name.go and object.go check and write that
 //	edit      rewrite.go, takeover.go, home.go, version.go, path.go and provider_edits.go, by means of edit.go
@@ -58,6 +58,7 @@ type migration struct {
 	state     *state
 	findings  []audit.Finding
 	found     map[blockID]map[string]bool // the attributes of each block that have a finding
+	awaited   map[blockID]*remark         // why a resource may have no change in the move
 	hosts     hostChoices
 	remotes   map[*block]*module // a cache, for installed
 

@@ -107,7 +107,7 @@ func (m *migration) destination(c *conversion) string {
 		text += " and " + c.readerAddress()
 	}
 	if c.residence != nil {
-		text += ", in the secret that " + c.residence.home.address + " wrote"
+		text += ", in the secret that " + c.residence.home.address + " wrote. Renaming that secret will rotate it"
 	} else if c.Role == tfdata.Generates && len(c.instances) > 0 {
 		var paths []string
 		for _, i := range c.instances[:min(len(c.instances), pathsShown)] {
@@ -134,65 +134,6 @@ func (m *migration) noteSurroundings(changes []change) {
 	}
 	m.noteWorkspaces()
 	m.noteDeferredReads()
-}
-
-// noteDeferredReads tells of the data sources that the CLI will read only in the apply.
-func (m *migration) noteDeferredReads() {
-	updated := map[*block]bool{} // the resources that the apply updates, and the calls on the way to them
-	var update func(b *block)
-	update = func(b *block) {
-		if !updated[b] {
-			updated[b] = true
-			for _, call := range b.module.callers {
-				update(call)
-			}
-		}
-	}
-	for _, s := range m.sinks {
-		if s.kind == versioned && s.site.value().readsAny(carries) {
-			update(s.site.block)
-		}
-	}
-	for _, c := range m.conversions {
-		if c.moves && c.Type == "resource" {
-			update(c.block)
-		}
-	}
-	isRead := func(b *block) bool {
-		c := b.conversion
-		return b.Type == "data" && (c == nil || !c.moves || len(c.node.sinks[providerUse]) > 0 || c.isHosted() && !c.onlyEphemeral)
-	}
-	for s := range m.sites {
-		reader := s.block.address
-		if s.block.Type == "module" && s.onlyOrders() && s.block.mayHold(isRead) {
-			reader = "A data source in " + reader
-		} else if !isRead(s.block) {
-			continue
-		}
-		for _, r := range s.references {
-			if b := s.block.module.byAddress[r.target]; updated[b] && (b.Type == "resource" || s.onlyOrders()) {
-				m.note(s.block.place(), "%s depends on %s, which the apply updates, so the plan will not know its results. "+
-					"If the plan fails or replaces something for that reason, first apply that alone, with -target.", reader, b.address)
-			}
-		}
-	}
-}
-
-// mayHold reports whether a call leads to a block that passes the test, or to a module that is not local.
-func (b *block) mayHold(test func(*block) bool) (found bool) {
-	child, seen := b.module.children[b.name()], map[*module]bool{}
-	if child == nil {
-		return true
-	}
-	child.spread(func(in *module) bool {
-		found = found || slices.ContainsFunc(in.blocks, func(b *block) bool {
-			return test(b) || b.Type == "module" && in.children[b.name()] == nil
-		})
-		isNews := !seen[in]
-		seen[in] = true
-		return isNews && !found
-	})
-	return found
 }
 
 func (m *migration) noteWorkspaces() {

@@ -18,6 +18,8 @@ type state struct {
 	paths     map[string]bool      // the secrets that the stack reads or writes already
 	engines   map[string]bool      // the mounts of Vault that are known not to be KV
 	values    map[string]bool      // what a diff must not show
+
+	remoteReaders map[blockID]bool // the calls of remote modules that have a data source
 }
 
 type blockID struct {
@@ -59,7 +61,7 @@ func (s *state) of(b *block) []instance { return s.instances[blockID{b.module, b
 func readState(text []byte, root *module) (*state, error) {
 	s := &state{
 		empty: true, instances: map[blockID][]instance{}, keys: map[blockID][]string{}, paths: map[string]bool{}, values: map[string]bool{},
-		engines: map[string]bool{"sys": true, "auth": true, "identity": true, "cubbyhole": true},
+		engines: map[string]bool{"sys": true, "auth": true, "identity": true, "cubbyhole": true}, remoteReaders: map[blockID]bool{},
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		return s, nil
@@ -86,6 +88,9 @@ func (s *state) add(root *module, i instance) {
 	})
 	id, calls, local := resolve(root, tfdata.Qualify(i.Module, i.Type.Address(i.Name)))
 	if !local {
+		if id.module == nil && i.Type.Kind == tfdata.Data && !makesPolicy(i.Type) {
+			s.remoteReaders[calls[len(calls)-1].block] = true
+		}
 		return
 	}
 	i.steps = append(calls, addressStep{id, i.Key})
@@ -132,13 +137,14 @@ func (s *state) addValue(_ []string, v tfdata.Value) {
 }
 
 // resolve finds the block at an address whose last part has no key, if that is in a local module.
+// Otherwise the steps end at the call of the remote one.
 func resolve(root *module, address string) (id blockID, steps []addressStep, local bool) {
 	calls, address := tfdata.SplitModule(address)
 	m := root
 	for _, call := range calls {
 		steps = append(steps, addressStep{blockID{m, "module." + call.Name}, call.Key})
 		if m = m.children[call.Name]; m == nil {
-			return id, nil, false
+			return id, steps, false
 		}
 	}
 	// A finding of audit's may be of a deposed object, or of no block at all.

@@ -1,6 +1,7 @@
 package migrate
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,15 +32,55 @@ func (m *migration) checkTakeovers() {
 	}
 	isEmpty := func(data tfdata.Value) bool { return data.Exists() && (isUnset(data) || data.Raw() == "{}") }
 	isOneOfMany := func(i instance) bool { return versions[tfdata.StoredAt(i.Type.Name, i.Attributes)] > 1 }
+	isRotated := m.rotatedByStore()
 	for _, c := range m.conversions {
 		switch {
 		case c.Role != tfdata.Stores:
+		case isRotated(c):
+			c.refuse(c.place(), "Its secret has a rotation schedule, and %s would undo each rotation. "+
+				"If the store has rotated it, give this resource a removed block with destroy = false.", c.NewType)
 		case c.any(isOld), c.any(isOneOfMany):
 			c.refuse(c.place(), "Something else writes versions of its secret too. %s", byHand)
 		case c.any(func(i instance) bool { return isEmpty(i.Attributes.Get(c.DataArgument())) }):
 			c.refuse(c.place(), "Its value is empty in some instance, and %s stores no empty value.", c.NewType)
 		}
 	}
+}
+
+// rotatedByStore gives a test of whether the stack has a version's secret rotated. The resource of a version
+// pays no heed to later ones, but a secrets_value that follows edits would write over them.
+func (m *migration) rotatedByStore() func(*conversion) bool {
+	written, recorded := map[blockID]bool{}, map[string]bool{}
+	for _, module := range m.config.modules {
+		for _, b := range module.blocks {
+			switch {
+			case b.Type != "resource":
+			case b.Labels[0] == "google_secret_manager_secret" && b.hasBlock("rotation"):
+				written[blockID{module, b.address}] = true
+			case b.Labels[0] == "aws_secretsmanager_secret_rotation" && b.site("secret_id") != nil:
+				written[b.site("secret_id").secretNamed()] = true
+				for _, i := range m.state.of(b) {
+					recorded[i.text("secret_id")] = true
+				}
+			}
+		}
+	}
+	return func(c *conversion) bool {
+		secret := cmp.Or(c.site("secret_id"), c.site("secret"))
+		return secret != nil && (written[secret.secretNamed()] ||
+			c.any(func(i instance) bool { return recorded[i.text("secret_id")] || recorded[i.text("arn")] }))
+	}
+}
+
+// secretNamed is the same for two arguments that read one resource, or that are written alike.
+func (s *site) secretNamed() blockID {
+	module := s.block.module
+	for _, r := range s.references {
+		if b := module.byAddress[r.target]; b != nil && b.Type == "resource" {
+			return blockID{module, b.address}
+		}
+	}
+	return blockID{module, s.block.file.source(s.Expr.Range())}
 }
 
 // data is the argument that becomes data_wo.

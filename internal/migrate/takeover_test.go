@@ -26,7 +26,8 @@ func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 	vault, moto, cluster, name := acctest.SharedVault(t), acctest.NewMoto(t), acctest.NewKubernetes(t), acctest.Unique("shop")
 	kv := vault.KV(t, 2)
 	s := newStack(t, "stored", strings.NewReplacer("UNIQUE", name, "NAMESPACE", cluster.Namespace),
-		vault.Env(), moto.Env(), cluster.Env(), acctest.Env{"KUBE_CONFIG_PATH": cluster.Env()["KUBECONFIG"]})
+		vault.Env(), moto.Env(), cluster.Env(), acctest.SharedPostgres(t).Env(),
+		acctest.Env{"KUBE_CONFIG_PATH": cluster.Env()["KUBECONFIG"]})
 	acctest.NotSecret(t, "db1.example.com", "db2.example.com", "5432")
 	s.Setenv("TF_LOG", "").Run("apply")
 	metadata := func() map[string]any { return cluster.Object("app")["metadata"].(map[string]any) }
@@ -76,9 +77,9 @@ func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 func TestAccAMoveIntoAnEditedSecretFailsAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	acctest.RequireFull(t)
-	vault := acctest.SharedVault(t)
+	vault, postgres, role := acctest.SharedVault(t), acctest.SharedPostgres(t), acctest.Unique("shop")
 	kv := vault.KV(t, 2)
-	s := newStack(t, "home", strings.NewReplacer("KV", kv.Mount), vault.Env())
+	s := newStack(t, "home", strings.NewReplacer("KV", kv.Mount, "ROLE", role), vault.Env(), postgres.Env())
 	acctest.NotSecret(t, "db1.example.com", "db2.example.com")
 	s.Setenv("TF_LOG", "").Run("apply")
 	seeded, edited := kv.Get("db"), kv.Get("db")
@@ -102,8 +103,17 @@ func TestAccAMoveIntoAnEditedSecretFailsAndWritesNothing(t *testing.T) {
 		t.Errorf("after a rotation, the secret is %v", now)
 	}
 	rig.WantStatus(t, s.Workspace, map[string]string{
-		"secrets_password.db": "new", "secrets_password.cookie": "new", "secrets_value.db": "new",
+		"secrets_password.db": "new", "secrets_password.cookie": "new", "secrets_value.db": "new, at least, exposed",
+		"secrets_password.encryption": "new, at least, exposed",
 	})
+
+	s.Var("name", "renamed").Apply()
+	if kv.String("renamed", "encryption") != seeded["encryption"] {
+		t.Error("the key did not follow the secret to its new name")
+	}
+	if err := postgres.Login(role+"_db", kv.String("renamed", "password")); err != nil {
+		t.Errorf("the renamed secret's password does not log in: %v", err)
+	}
 }
 
 // Neither hashicorp/google nor hashicorp/azurerm runs against the stand-ins, so the state is written out in the shape of
