@@ -83,6 +83,7 @@ func (m *migration) describe(r *result) {
 	if m.noteRemoteSources(); len(r.changes) > 0 {
 		m.noteSurroundings(r.changes)
 	}
+	m.noteWaysAroundHosting()
 	if m.state.empty {
 		m.note(place{}, "The state is empty, so nothing was checked against it. If the stack exists, check the workspace and the backend.")
 	}
