@@ -155,6 +155,18 @@ func TestTableFitsATerminal(t *testing.T) {
 	}
 }
 
+func TestALongARNBreaksBetweenItsParts(t *testing.T) {
+	const start, end = "aws_secretsmanager:arn:aws:secretsmanager:us-east-1:123456789012:secret:", "shop-default/db-AbCdEf"
+	run(t, stateOf(resource("secrets_value.db", object{"ref": start + end}, "")), "-").want(t, 0, "  "+start+"\n  "+end+"\n")
+}
+
+func TestTheEndOfAnOverlapIsCalledThat(t *testing.T) {
+	for left, want := range map[time.Duration]string{40 * time.Second: "<1m", 90 * time.Minute: "90m", 72 * time.Hour: "3d"} {
+		attributes := object{"ref": "secret/db", "retire_at": now.Add(left).Format(time.RFC3339)}
+		run(t, stateOf(resource("secrets_credential.db", attributes, "")), "-").want(t, 0, "overlap ends in "+want+" ")
+	}
+}
+
 func TestManyStatesAreReadAtOnce(t *testing.T) {
 	shown := `{"format_version": "1.0", "values": {"root_module": {"resources": [{"address": "secrets_value.shown", "mode": "managed",
 		"type": "secrets_value", "name": "shown", "values": {"ref": "secret/shown", "changed_at": "` + day(-2) + `"}}]}}}`

@@ -37,6 +37,9 @@ type due struct {
 	at   time.Time
 }
 
+// overlap is the one thing whose end is due, and not its start.
+const overlap = "overlap"
+
 // inState is the location of a certificate, and of a moved value until its apply.
 const inState = "(in state)"
 
@@ -135,7 +138,7 @@ func (s *Secret) judge(now time.Time, maxAge time.Duration) {
 			s.next = due{what, *at}
 		}
 	}
-	consider("overlap", s.RetireAt)
+	consider(overlap, s.RetireAt)
 	if s.renews {
 		consider("renewal", s.RotateAt)
 	} else {

@@ -29,8 +29,10 @@ func table(secrets []Secret, now time.Time) string {
 	}
 	var b strings.Builder
 	wrap := func(indent, text string) {
-		for part := range slices.Chunk([]rune(text), width-len(indent)) {
-			b.WriteString(indent + string(part) + "\n")
+		for rest := []rune(text); len(rest) > 0; {
+			end := lineEnd(rest, width-len(indent))
+			b.WriteString(indent + string(rest[:end]) + "\n")
+			rest = rest[end:]
 		}
 	}
 	severalFiles := slices.ContainsFunc(secrets, func(s Secret) bool { return s.File != secrets[0].File })
@@ -47,6 +49,19 @@ func table(secrets []Secret, now time.Time) string {
 		}
 	}
 	return b.String() + "\n"
+}
+
+// lineEnd says how much of a name goes on one line. It breaks between the parts of an ARN, a path or an address, if it can.
+func lineEnd(name []rune, room int) int {
+	if len(name) <= room {
+		return len(name)
+	}
+	for end := room; end > 0; end-- {
+		if strings.ContainsRune(":/.#", name[end-1]) {
+			return end
+		}
+	}
+	return room
 }
 
 func (s Secret) ageText(now time.Time) string {
@@ -66,7 +81,14 @@ func (s Secret) dueText(now time.Time) string {
 	case s.next.what == "":
 		return "never"
 	}
-	return s.next.what + " in " + span(s.next.at.Sub(now))
+	event, left := s.next.what, s.next.at.Sub(now)
+	if event == overlap {
+		event += " ends"
+	}
+	if left < time.Minute {
+		return event + " in <1m"
+	}
+	return event + " in " + span(left)
 }
 
 func (s Secret) exposedText() string {
