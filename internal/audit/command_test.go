@@ -142,12 +142,17 @@ func TestFolderReportsWhatItCouldNotRead(t *testing.T) {
 // memoryStore holds secrets by path. An error in place of one is its answer.
 type memoryStore map[string]any
 
+// unencrypted is text that a memoryStore lists as such.
+type unencrypted string
+
 func (m memoryStore) Read(_ context.Context, ref secret.Ref) (secret.Secret, error) {
 	switch v := m[ref.Path].(type) {
 	case nil:
 		return secret.Secret{}, secret.Errorf(secret.Missing, "%s does not exist.", ref.Path)
 	case error:
 		return secret.Secret{}, v
+	case unencrypted:
+		return secret.Secret{Value: secret.NewValue(string(v))}, nil
 	default:
 		return secret.Secret{Value: secret.NewValue(v)}, nil
 	}
@@ -160,7 +165,8 @@ func (m memoryStore) List(_ context.Context, prefix secret.Ref, _ int) ([]secret
 	var entries []secret.Entry
 	for _, path := range slices.Sorted(maps.Keys(m)) {
 		if name, ok := strings.CutPrefix(path, prefix.Path+"/"); ok {
-			entries = append(entries, secret.Entry{Name: name, Ref: secret.Ref{Store: prefix.Store, Path: path}})
+			_, plain := m[path].(unencrypted)
+			entries = append(entries, secret.Entry{Name: name, Ref: secret.Ref{Store: prefix.Store, Path: path}, Unencrypted: plain})
 		}
 	}
 	return entries, nil
@@ -207,6 +213,33 @@ func TestMatchSkipsACertificateUnlessItIsNamedOrHasAKeyWithIt(t *testing.T) {
 	match("kv/tls", certificate+certificate).want(t, 0, `left out the keys "tls.crt", which`)
 	match("kv/tls#tls.crt", certificate+certificate).want(t, 1, "holds the value of kv/tls#tls.crt")
 	match("kv/tls", certificate+privateKey).want(t, 1, "holds the value of kv/tls#bundle")
+}
+
+func TestMatchSkipsASettingBelowAPrefixUnlessItIsNamed(t *testing.T) {
+	const arn = "arn:aws:lambda:us-east-1:123456789012:function:shop-auth"
+	for _, c := range []struct {
+		name   string
+		stored any
+		found  int
+	}{
+		{"auth", unencrypted(arn), 0},
+		{"auth", arn, 0},
+		{"auth", "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIJ", 0},
+		{"region", unencrypted("eu-west-1"), 0},
+		{"subnets", unencrypted("subnet-0a1b2c3d4e5f60718,subnet-0f1e2d3c4b5a69788"), 0},
+		{"db", unencrypted(password), 1},
+		{"db-password", unencrypted("letmeinplease"), 1},
+		{"db", "letmeinplease", 1},
+		{"auth", arn + " " + password, 1},
+	} {
+		store := memoryStore{"kv/shop/" + c.name: c.stored, "kv/shop/other": "something else"}
+		state := attributeState("t", toJSON(object{"a": c.stored}))
+		says := []string{`left out "kv/shop/` + c.name, "holds the value of kv/shop/" + c.name}
+		run(t, store, state, "--match", "kv/shop", "-").want(t, c.found, says[c.found])
+		run(t, store, state, "--match", "kv/shop/"+c.name, "-").want(t, 1, says[1])
+	}
+	store := memoryStore{"kv/shop/db": object{"auth": arn, "password": password}}
+	run(t, store, attributeState("t", toJSON(object{"a": arn})), "--match", "kv/shop", "-").want(t, 0, `left out the keys "auth"`)
 }
 
 func TestMatchEnvNeedsASetVariable(t *testing.T) {

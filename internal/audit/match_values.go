@@ -27,6 +27,8 @@ type collector struct {
 	known []Known
 	// skipped holds the names of the keys that were taken for no secret.
 	skipped map[string]bool
+	// settings has the refs of what was found below a prefix, and taken for no secret as a whole.
+	settings []string
 }
 
 // env reads the variable of the nth --match-env.
@@ -91,12 +93,22 @@ func (c *collector) below(ctx context.Context, reader secret.Reader, entries []s
 		return err
 	}
 	for _, entry := range entries {
+		if key == "" && isSetting(entry, values[entry.Name]) {
+			c.settings = append(c.settings, entry.Ref.String())
+			continue
+		}
 		entry.Ref.Key = key
 		if err := c.add(entry.Ref, secret.Secret{Value: values[entry.Name]}); err != nil && !secret.IsAbsent(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// isSetting reports whether an entry of plain text is no secret. An unencrypted one is judged as it is in a state.
+func isSetting(entry secret.Entry, v secret.Value) bool {
+	text, isText := v.Reveal().(string)
+	return isPublic(text) || isText && entry.Unencrypted && readsAsSetting(entry.Ref.Path, tfdata.ValueOf(text))
 }
 
 func (c *collector) add(ref secret.Ref, s secret.Secret) error {
@@ -154,12 +166,13 @@ var publicText = sync.OnceValue(func() *regexp.Regexp {
 		pem      = `(-----BEGIN ` + label + `-----[A-Za-z0-9+/=\s]+-----END ` + label + `-----\s*)+`
 		sshKey   = `(ssh|ecdsa)-[a-z0-9-]+ AAAA[A-Za-z0-9+/=]+`
 		awsKeyID = `A[KS]IA[A-Z0-9]{16}`
+		arn      = `arn:aws[a-z-]*:[a-z0-9-]+:[a-z0-9-]*:(\d*|aws):[\w/:+=.@*-]+`
 	)
-	return regexp.MustCompile(`^\s*(` + pem + `|` + sshKey + `|` + awsKeyID + `)\s*$`)
+	return regexp.MustCompile(`^\s*(` + pem + `|` + sshKey + `|` + awsKeyID + `|` + arn + `)\s*$`)
 })
 
-// isPublic reports whether a field, whatever its name, holds only the public half of a key: certificates, public keys,
-// or the ID of an AWS access key.
+// isPublic reports whether a field, whatever its name, holds only what is made to be handed out: certificates, public keys,
+// the ID of an AWS access key, or an ARN.
 func isPublic(v any) bool {
 	text, _ := v.(string)
 	return publicText().MatchString(text)
@@ -171,6 +184,10 @@ func (c *collector) notes() []Message {
 		keys := secret.QuoteKeys(slices.Collect(maps.Keys(c.skipped)))
 		notes = append(notes, Message{Message: tfdata.Printable("--match left out the keys " + keys +
 			", which are seldom secret. To search for one, name it: PATH#KEY.")})
+	}
+	if len(c.settings) > 0 {
+		notes = append(notes, Message{Message: tfdata.Printable("--match left out " + secret.QuoteKeys(c.settings) +
+			", in which nothing looks secret. To search for one, give it a --match of its own.")})
 	}
 	if slices.ContainsFunc(c.known, func(k Known) bool { return len(k.Value) < minSubstring }) {
 		note := fmt.Sprintf("Values shorter than %d characters were searched for only as whole words.", minSubstring)

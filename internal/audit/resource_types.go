@@ -60,7 +60,12 @@ func (s *scanner) addKnown(m *marks, attributes tfdata.Value) *marks {
 // of images that AWS publishes.
 func isPlainParameter(name, typ, v tfdata.Value) bool {
 	unencrypted := oneOf(typ.Text(), "String", "StringList")
-	return strings.HasPrefix(name.Text(), "/aws/service/") || unencrypted && !classifyName(name.Text()).isSecret() && looksPlain(v)
+	return strings.HasPrefix(name.Text(), "/aws/service/") || unencrypted && readsAsSetting(name.Text(), v)
+}
+
+// readsAsSetting reports whether neither the name nor the value of an unencrypted parameter suggests a secret.
+func readsAsSetting(name string, v tfdata.Value) bool {
+	return !classifyName(name).isSecret() && looksPlain(v)
 }
 
 // arePlainParameters is isPlainParameter for the three parallel lists of aws_ssm_parameters_by_path.

@@ -142,6 +142,8 @@ type Lister interface {
 type Entry struct {
 	Name string // relative to the prefix
 	Ref  Ref
+	// Unencrypted is true of a setting that is kept among the secrets, as an SSM parameter of the type String is.
+	Unencrypted bool
 }
 
 // Describer tells about a secret without reading its value.

@@ -143,11 +143,20 @@ func (s *ParameterStore) ReadBatch(ctx context.Context, refs []secret.Ref) map[s
 // be allowed for one path alone.
 func (s *ParameterStore) List(ctx context.Context, prefix secret.Ref, limit int) ([]secret.Entry, error) {
 	path := "/" + strings.Trim(prefix.Path, "/")
-	return listFolder(prefix, strings.TrimSuffix(path, "/")+"/", limit, func(token string) ([]types.Parameter, string, error) {
+	nameOf := func(p types.Parameter) string { return "/" + strings.TrimPrefix(aws.ToString(p.Name), "/") }
+	unencrypted := map[string]bool{}
+	entries, err := listFolder(prefix, strings.TrimSuffix(path, "/")+"/", limit, func(token string) ([]types.Parameter, string, error) {
 		in := &ssm.GetParametersByPathInput{Path: &path, Recursive: aws.Bool(true), MaxResults: aws.Int32(10), NextToken: optional(token)}
 		page, err := send(ctx, s.client, Call{Action: "ssm:GetParametersByPath", Name: path}, s.api(path).GetParametersByPath, in)
+		for _, p := range page.Parameters {
+			unencrypted[nameOf(p)] = p.Type == types.ParameterTypeString || p.Type == types.ParameterTypeStringList
+		}
 		return page.Parameters, aws.ToString(page.NextToken), err
-	}, func(p types.Parameter) string { return "/" + strings.TrimPrefix(aws.ToString(p.Name), "/") })
+	}, nameOf)
+	for i, entry := range entries {
+		entries[i].Unencrypted = unencrypted[entry.Ref.Path]
+	}
+	return entries, err
 }
 
 // current tells about the current version, and leaves a SecureString encrypted.

@@ -69,6 +69,22 @@ func TestUnencryptedParameterIsReadAndNotWritten(t *testing.T) {
 	wantText(t, store, ref, "a,b")
 }
 
+func TestListTellsWhichParametersAreUnencrypted(t *testing.T) {
+	moto, store, ref := newParameter(t)
+	for _, typ := range []string{"String", "StringList", "SecureString"} {
+		moto.Call("ssm", "PutParameter", fields{"Name": ref.Path + "/" + typ, "Value": "a", "Type": typ})
+	}
+	entries, err := store.List(t.Context(), ref, 10)
+	if err != nil || len(entries) != 3 {
+		t.Fatalf("got %v, %v", entries, err)
+	}
+	for _, entry := range entries {
+		if entry.Unencrypted == (entry.Name == "SecureString") {
+			t.Errorf("got %+v", entry)
+		}
+	}
+}
+
 func TestWriteBuriedByOursIsPutBack(t *testing.T) {
 	moto, store, ref := newParameter(t)
 	moto.PutParameter(ref.Path, "old")
