@@ -192,3 +192,16 @@ func TestEveryResourceThatTakesAMoveExplainsAWrongType(t *testing.T) {
 		}
 	}
 }
+
+func TestAMoveFromAHostedAccessKeyGivesTheWayToACredential(t *testing.T) {
+	server := providerserver.NewProtocol6(provider.New("test"))()
+	for hosted, says := range map[string]string{"aws_iam_access_key": "keep both resources for one apply", "postgresql_role": "import it"} {
+		moved := rig.Must(server.MoveResourceState(t.Context(), &tfprotov6.MoveResourceStateRequest{
+			SourceProviderAddress: "secrets", SourceTypeName: "secrets_resource", TargetTypeName: "secrets_credential",
+			SourceState: &tfprotov6.RawState{JSON: []byte(`{"type": "` + hosted + `"}`)},
+		}))
+		if len(moved.Diagnostics) != 1 || !strings.Contains(moved.Diagnostics[0].Detail, says) {
+			t.Errorf("from a hosted %s: got %v, want an error that says %q", hosted, moved.Diagnostics, says)
+		}
+	}
+}

@@ -38,10 +38,19 @@ var (
 	movedAccessKey = block.MovedSource{Provider: "aws", ResourceType: "aws_iam_access_key", Attribute: "secret"}
 )
 
+// A hosted key cannot be unsealed during a move, when the provider is not configured.
+const fromHostedKey = "To go from a hosted access key to a secrets_credential with no downtime, take out the moved block, and keep " +
+	"both resources for one apply, which publishes a second key. Once every consumer has that key, delete the secrets_resource " +
+	"and apply, which deletes the old key."
+
 // Move takes over a secrets_password, or an access key that hashicorp/aws keeps in state.
 func (r *credentialResource) Move(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 	takes := []block.MovedSource{movedPassword, movedAccessKey}
-	source, accepted := block.AcceptMove(req, resp, credentialType, takes, "To keep its credential, put that in the store and import it.")
+	otherwise := "To keep its credential, put that in the store and import it."
+	if req.SourceTypeName == "secrets_resource" && block.MovedAttributes(req)["type"] == movedAccessKey.ResourceType {
+		otherwise = fromHostedKey
+	}
+	source, accepted := block.AcceptMove(req, resp, credentialType, takes, otherwise)
 	if source == movedAccessKey {
 		r.moveAccessKey(ctx, req, resp)
 	} else if accepted {
