@@ -25,6 +25,8 @@ type Ledger struct {
 	planned map[string]plannedUses
 	tallies map[string]map[string]*tally
 
+	outlooks     map[secret.Ref]Outlook
+	opened       []secret.Value
 	handOvers    []any
 	exitWarnings []secret.Warning
 	// highestDestroyed is the highest wo_version that this run has destroyed.

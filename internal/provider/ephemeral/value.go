@@ -216,6 +216,7 @@ func (a valueArguments) open(ctx context.Context, r *block.Run, out *output) err
 	var value secret.Value
 	s, err := a.read(ctx, r, ref, out)
 	if err == nil {
+		r.Ledger.NoteOpened(s.Value)
 		out.text("version", s.Version)
 		// A block that names a key needs only that key.
 		if checkIntact(ref.String(), s.Value) == nil {

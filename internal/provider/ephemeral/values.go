@@ -160,6 +160,7 @@ func (a valuesArguments) open(ctx context.Context, r *block.Run, out *output) er
 			if err := checkIntact(name, value); err != nil {
 				return err
 			}
+			r.Ledger.NoteOpened(value)
 			data[name] = value.Reveal()
 		}
 	}

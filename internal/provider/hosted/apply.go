@@ -75,17 +75,18 @@ func (op *operation) apply(ctx context.Context, token string, planned, config mo
 
 	// From here on the object must be recorded, whatever has failed, and also after Ctrl-C.
 	ctx, failed := context.WithoutCancel(ctx), op.fail("apply the hosted resource", err)
-	next, given := planned, host.Texts(config["arguments_wo"])
+	next, writeOnly, given := planned, config["arguments_wo"], host.Texts(config["arguments_wo"])
 	inst.Type, inst.Hidden, inst.object = typ.Name, config.hidden(), applied.Object
 	switch {
 	case failed && prior != nil: // The next plan must find the same edit, and the same new version.
 		next, inst.Secrets = maps.Clone(prior), slices.Compact(slices.Sorted(slices.Values(slices.Concat(inst.Secrets, given))))
 	case change.holds && inst.Applied:
+		writeOnly = cty.NilVal
 	default:
 		inst.Applied, inst.Secrets = true, given
 	}
 	if !failed || prior == nil {
-		out.notes = inst.trackSecrets(typ, change.before, out.notes)
+		out.notes = op.trackSecrets(typ, &inst, change.before.object, writeOnly, out.notes)
 		inst.Given = typ.Given(change.Change, applied.Object, host.Names(config["arguments_wo"]))
 	}
 	results, refusal := op.results(typ, next, applied.State, inst.Hidden, sealInstead+keepAdvice(prior))
@@ -110,33 +111,6 @@ func keepAdvice(prior model) string {
 	return " The object was created, and is in state. The CLI marks it as tainted, so run untaint if you do not want it replaced."
 }
 
-// trackSecrets brings up to date what the status command tells of the secrets: their age, and whether they were once readable.
-func (inst *instance) trackSecrets(typ *host.Type, before instance, notes private) private {
-	if !before.object.Exists() {
-		return private{ChangedAt: now(), AgeKnown: true}
-	}
-	old, current := secretsIn(typ, before.object.State, inst.Hidden), secretsIn(typ, inst.object.State, inst.Hidden)
-	// A provider's own write-only argument is in no state.
-	inUse := slices.Concat(append(slices.Collect(maps.Values(current)), inst.Secrets)...)
-	hasEnded := func(_ string, texts []string) bool {
-		return slices.ContainsFunc(texts, func(text string) bool { return !slices.Contains(inUse, text) })
-	}
-	for name, texts := range old {
-		if hasEnded(name, texts) {
-			notes.ChangedAt, notes.AgeKnown = now(), true
-		}
-	}
-	if notes.Exposed && len(inst.Exposed) == 0 {
-		inst.Exposed = old
-	}
-	if len(inst.Exposed) > 0 {
-		inst.Exposed = maps.Clone(inst.Exposed)
-		maps.DeleteFunc(inst.Exposed, hasEnded)
-		notes.Exposed = len(inst.Exposed) > 0
-	}
-	return notes
-}
-
 // destroy deletes the object for good, or as the first half of a replacement.
 func (op *operation) destroy(ctx context.Context, prior model, forGood bool, out *outcome) error {
 	typ, inst, err := op.load(ctx, prior)
@@ -151,6 +125,7 @@ func (op *operation) destroy(ctx context.Context, prior model, forGood bool, out
 	if forGood {
 		change, err = typ.PlanDestroy(ctx, inst.object)
 	} else {
+		op.replaced.Store(prior.text("sealed_state"), past{inst.tracked, out.notes})
 		_, err = op.currentKey(ctx, op.keys.Ensure) // Without a key, no successor could be created.
 	}
 	if err != nil {

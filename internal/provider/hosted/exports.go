@@ -3,7 +3,6 @@ package hosted
 import (
 	"bytes"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -172,19 +171,4 @@ func awaitVersion(version cty.Value) {
 		seconds, _ := version.AsBigFloat().Int64()
 		time.Sleep(min(time.Until(time.Unix(seconds+versionEpoch, 0)), longest))
 	}
-}
-
-// secretsIn returns the secrets of an object by attribute: what the schema calls sensitive, or else all of one that is hidden.
-func secretsIn(typ *host.Type, state cty.Value, hidden []string) map[string][]string {
-	secrets := map[string][]string{}
-	for name, v := range host.Attributes(state) {
-		texts := typ.SensitiveTexts(state, name)
-		if len(texts) == 0 && slices.Contains(hidden, name) {
-			texts = host.Texts(v)
-		}
-		if len(texts) > 0 {
-			secrets[name] = texts
-		}
-	}
-	return secrets
 }

@@ -34,8 +34,7 @@ type record struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Given lets a plan hold arguments_wo at the values that were last applied.
 	Given host.Given `json:"given,omitempty"`
-	// Exposed has, by attribute, the secrets that a move took out of a readable state, and that are still in use.
-	Exposed map[string][]string `json:"exposed,omitempty"`
+	tracked
 }
 
 // instance is a record that has been opened, with its object as the installed provider has it.
@@ -45,6 +44,15 @@ type instance struct {
 	// content and key are what the record was sealed as, and with. Both are nil if it is not sealed.
 	content []byte
 	key     *seal.Key
+}
+
+// argument has what the object was last given for an argument, also where its provider keeps only a hash of that.
+func (inst instance) argument(name string) cty.Value {
+	given := cty.StringVal(string(inst.Given[name].Config))
+	if kept, found := host.Attributes(inst.object.State)[name]; found {
+		return cty.TupleVal([]cty.Value{kept, given})
+	}
+	return given
 }
 
 // load opens a state. One that is not sealed has had no refresh recorded, so its object is read here.

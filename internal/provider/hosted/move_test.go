@@ -251,3 +251,45 @@ func TestAMovedAccessKeyKeepsItsAge(t *testing.T) {
 		}
 	}
 }
+
+func TestAccAnObjectIsExposedUntilEachOfItsSecretsHasChanged(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "local = {}")
+	// This one has no name or form that gives it away. It is known for a secret because an ephemeral block reads it.
+	stored, token := "al!ow-"+acctest.NewSecret(t)[:9], acctest.NewSecret(t)
+	s.kv.Put("agent", map[string]any{"value": stored})
+	s.Var("stored", stored).Var("token", token).Config(`
+		variable "stored" { sensitive = true }
+		variable "token" { sensitive = true }
+		resource "local_sensitive_file" "script" {
+		  filename = ".script"
+		  content  = "enrol ${var.stored} --level info\nTOKEN=${var.token}"
+		}`).Run("apply")
+	const hosted = `
+		variable "stored" { default = null }
+		variable "token" { ephemeral = true }
+		ephemeral "secrets_value" "agent" { path = "%s/agent" }
+		resource "secrets_resource" "script" {
+		  type         = "local_sensitive_file"
+		  arguments    = { filename = ".script" }
+		  arguments_wo = { content = "enrol ${ephemeral.secrets_value.agent.data.value} --level %s\nTOKEN=${var.token}" }
+		}
+		moved {
+		  from = local_sensitive_file.script
+		  to   = secrets_resource.script
+		}`
+	want := func(level string, exposed int) {
+		t.Helper()
+		if s.Config(hosted, s.kv.Mount, level).Run("apply"); s.exposed() != exposed {
+			t.Errorf("with the level %s, %d objects are marked as exposed, want %d", level, s.exposed(), exposed)
+		}
+	}
+	want("info", 1)
+	want("debug", 1) // Each edit replaces the file.
+	s.WriteFile("terraform.tfstate.backup", "")
+	s.TakeLeaks()
+	s.Var("token", acctest.NewSecret(t))
+	want("warn", 1)
+	s.kv.Put("agent", map[string]any{"value": acctest.NewSecret(t)})
+	want("error", 0)
+}

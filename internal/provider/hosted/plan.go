@@ -126,7 +126,11 @@ func (op *operation) plan(ctx context.Context, prior, config model) (p plan, err
 	if err != nil {
 		return p, err
 	}
-	change, err := op.planChange(ctx, typ, before, prior, config)
+	change, err := op.planChange(ctx, typ, before, prior, config, op.sealedOutlook())
+	if err == nil && len(change.ReplacedFor) > 0 && !config["arguments_wo"].IsWhollyKnown() {
+		// It is worth some reads to avoid a needless replacement.
+		change, err = op.planChange(ctx, typ, before, prior, config, op.fullOutlook(ctx))
+	}
 	if err != nil {
 		return p, err
 	}
@@ -194,8 +198,9 @@ func checkMovedSecretsRemain(typ *host.Type, change *plannedChange, config model
 	if change.before.Applied || !config["arguments_wo"].IsNull() {
 		return nil
 	}
-	for name := range secretsIn(typ, change.before.object.State, nil) {
-		if change.Planned.State.GetAttr(name).IsWhollyKnown() && len(typ.SensitiveTexts(change.Planned.State, name)) == 0 {
+	for name := range host.Attributes(change.before.object.State) {
+		hadSecret := len(typ.SensitiveTexts(change.before.object.State, name)) > 0
+		if hadSecret && change.Planned.State.GetAttr(name).IsWhollyKnown() && len(typ.SensitiveTexts(change.Planned.State, name)) == 0 {
 			return errWouldErase(typ.Name)
 		}
 	}
@@ -209,16 +214,16 @@ func errWouldErase(typeName string) error {
 }
 
 func (op *operation) planChange(
-	ctx context.Context, typ *host.Type, before instance, prior, config model,
+	ctx context.Context, typ *host.Type, before instance, prior, config model, outlook outlook,
 ) (change *plannedChange, err error) {
 	version, secrets := config["arguments_wo_version"], host.Attributes(config["arguments_wo"])
 	change = &plannedChange{before: before}
 	// Taking an object over changes nothing, whatever the version.
 	change.holds = prior != nil && !version.IsNull() && (!before.Applied || host.Same(version, prior["arguments_wo_version"]))
-	// A secret from another's sealed_results may be unknown, though it stays the same: in a run that takes objects over or changes the
-	// key, and on OpenTofu. That must replace nothing. If it turns out to differ, the apply updates the object, or fails before any change.
+	// A secret may be unknown, though it stays the same: in a run that takes objects over or changes the key, and while its block is
+	// unopened. That must replace nothing. If it turns out to differ, the apply updates the object, or fails before any change.
 	probablyStays := func(name string) bool {
-		hasUnopened, hasEnding := op.outlook(host.Attributes(before.object.State)[name])
+		hasUnopened, hasEnding := outlook.of(before.argument(name))
 		return !hasEnding && (hasUnopened || !before.Applied || !op.hasCurrentKey(prior.text("sealed_state")))
 	}
 	var held []string
@@ -295,7 +300,7 @@ func (op *operation) explain(change *plannedChange, prior, config model) (replac
 		// The CLI shows only one of several warnings with the same summary, so the names are in it.
 		op.diags.AddWarning(fmt.Sprintf("Hosted %s changes: %s", change.before.Type, strings.Join(unshown, ", ")),
 			"The resource's state is sealed, so the plan's diff cannot show this. "+
-				"Each of these attributes has a new value in the configuration, or has changed outside.")
+				"Each of these attributes has a new value in the configuration, has changed outside, or is not known until the apply.")
 	}
 	return replaceFor
 }

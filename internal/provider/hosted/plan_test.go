@@ -216,3 +216,42 @@ func TestAccAPlanThatMayReadNoValueIsRefused(t *testing.T) {
 		ephemeral "secrets_data_source" "it" { type = "recorder_thing" }`).Fail("plan", "-json")
 	outcome.WantError("secrets_resource.it", "may read none").WantError("ephemeral.secrets_data_source.it", "may read none")
 }
+
+// OpenTofu leaves the ephemeral block unopened for a change in any instance, and Terraform does while the ref is unknown.
+func TestAccASecretThatIsUnknownButStaysReplacesNothing(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "RECORDER")
+	const config = `
+		resource "secrets_password" "all" {
+		  for_each = toset(["agent", "db"])
+		  path     = "%s/${each.key}"
+		  keepers  = { round = each.key == "db" ? %d : %d }
+		  fields   = { line = "%s {{password}}" }
+		}
+		ephemeral "secrets_value" "all" {
+		  for_each = secrets_password.all
+		  ref      = each.value.ref
+		}
+		resource "secrets_resource" "server" {
+		  type         = "recorder_thing"
+		  arguments    = { name = "server" }
+		  arguments_wo = { fixed = "enrol --token ${ephemeral.secrets_value.all["agent"].value}" }
+		}`
+	apply := func(db, agent int, field string, replaced bool, flags ...string) {
+		t.Helper()
+		s.applies()
+		outcome := s.Config(config, s.kv.Mount, db, agent, field).Run(append([]string{"apply", "-json"}, flags...)...)
+		if planned := applied(t, outcome)["secrets_resource.server"]; (planned == "replace") != replaced || (s.applies() > 0) != replaced {
+			t.Errorf("want the server replaced: %t, but the plan had %q:\n%s", replaced, planned, outcome.Output())
+		}
+	}
+	s.Config(config, s.kv.Mount, 1, 1, "a").Run("apply")
+	apply(2, 1, "a", false)
+	apply(2, 1, "b", false)
+	apply(2, 2, "b", true)
+	apply(2, 2, "b", true, `-replace=secrets_password.all["agent"]`)
+	if !strings.HasSuffix(s.opened("secrets_resource.server")["fixed"].(string), s.kv.String("agent", "password")) {
+		t.Error("the server does not have the stored password")
+	}
+	s.WantEmptyPlan()
+}

@@ -122,6 +122,9 @@ func (op *operation) unseal(ctx context.Context, sealed string) (cty.Value, erro
 		return cty.NilVal, block.InvalidArgument("sealed", "The value is not the sealed_results of a secrets_resource. "+
 			"If it is a sealed_state, name the attributes that you need in export_sealed, and give sealed_results.")
 	}
+	for _, text := range host.Texts(results) {
+		op.Ledger.NoteOpened(secret.NewValue(text))
+	}
 	return results, nil
 }
 

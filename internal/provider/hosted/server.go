@@ -21,6 +21,8 @@ import (
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider/block"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/seal"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store/driver"
 )
 
 type server struct {
@@ -50,6 +52,10 @@ type run struct {
 	unopened sync.Map
 	// ending has the secrets of each sealed_results that this plan changes, or may change.
 	ending sync.Map
+	// stored has the secrets that this plan has read, to learn which of them a consumer has.
+	stored driver.Cache[secret.Ref, secret.Secret]
+	// replaced has a past for each sealed_state that this apply has destroyed as half of a replacement.
+	replaced sync.Map
 }
 
 func (s *server) ConfigureProvider(

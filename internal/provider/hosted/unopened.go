@@ -1,15 +1,20 @@
 package hosted
 
 import (
+	"context"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
-// A consumer's secret is unknown in a plan that does not open the sealed_results which it comes from. The CLI plans a resource
-// before its consumers, so a consumer can look up whether the secret that it has now will stay.
+// A consumer's secret is unknown in a plan that does not open the ephemeral block which it comes from. OpenTofu opens none that refers
+// to a resource with any change, in any instance. The CLI plans a resource before its consumers, so a consumer can look up
+// whether the secret that it has now will stay.
 
 // noteEnding takes a resource's secrets to end, until its plan shows otherwise. A tainted resource gets no such plan.
 func (r *run) noteEnding(state model, object host.Object) {
@@ -41,20 +46,72 @@ func (r *run) noteReplacement(sealed string) {
 	}
 }
 
-// outlook reports whether a value has a secret of another resource's that stays the same, but that this plan has not opened,
-// and whether it has one that ends. OpenTofu leaves an ephemeral block unopened if a resource that it refers to has any change.
-func (r *run) outlook(v cty.Value) (hasUnopened, hasEnding bool) {
-	if v.IsNull() {
-		return false, false
-	}
-	var kept []string
-	var steady, ending host.Secrets
+// outlook is what this plan does to the secrets that other resources hand on.
+type outlook struct {
+	// kept stay the same, and unopened are those of them that a consumer may get as unknown. ending change, or may.
+	kept, unopened, ending []string
+}
+
+// sealedOutlook is that of every sealed_results.
+func (r *run) sealedOutlook() (o outlook) {
 	for _, texts := range r.unopened.Range {
-		kept = append(kept, texts.([]string)...)
+		o.kept = append(o.kept, texts.([]string)...)
 	}
-	steady.Remember(kept)
-	for _, texts := range r.ending.Range { // Two resources may hand on the same text, such as a user's name.
-		ending.Remember(slices.DeleteFunc(slices.Clone(texts.([]string)), func(text string) bool { return slices.Contains(kept, text) }))
+	for _, texts := range r.ending.Range {
+		o.ending = append(o.ending, texts.([]string)...)
 	}
-	return steady.Detector()(v), ending.Detector()(v)
+	o.unopened = slices.Clone(o.kept)
+	return o
+}
+
+// fullOutlook adds the secrets that resources keep in stores. It has to read each, and leaves out those that it cannot.
+func (r *run) fullOutlook(ctx context.Context) outlook {
+	o, opened := r.sealedOutlook(), r.openedTexts()
+	for ref, planned := range r.Ledger.Outlooks() {
+		stored, _ := r.stored.First(ctx, ref.Whole(), func() (secret.Secret, error) {
+			s, _ := r.Fetch(ctx, ref.Whole())
+			return s, nil
+		})
+		value, _ := stored.Select(ref)
+		for _, text := range secretTexts(ref.Key, value) {
+			if !planned.Stays {
+				o.ending = append(o.ending, text)
+				continue
+			}
+			o.kept = append(o.kept, text)
+			if !slices.Contains(opened, text) || planned.Edited && host.UnderOpenTofu() {
+				o.unopened = append(o.unopened, text)
+			}
+		}
+	}
+	return o
+}
+
+// of reports whether a value has a secret that stays the same but is unopened, and whether it has one that ends.
+func (o outlook) of(v cty.Value) (hasUnopened, hasEnding bool) {
+	var unopened, ending host.Secrets
+	unopened.Remember(o.unopened)
+	// Two resources may hand on the same text, such as a user's name, or a copy of a password.
+	ending.Remember(ownership.Without(o.ending, o.kept))
+	return unopened.Detector()(v), ending.Detector()(v)
+}
+
+// openedTexts returns the secrets that this run's ephemeral blocks have given to the CLI.
+func (r *run) openedTexts() (texts []string) {
+	for _, value := range r.Ledger.Opened() {
+		texts = append(texts, secretTexts("", value)...)
+	}
+	return texts
+}
+
+// secretTexts leaves out of a key's value what a consumer could also have by chance, such as a word, or a host's name.
+func secretTexts(key string, value secret.Value) (texts []string) {
+	if _, isObject := value.Fields(); !isObject && !tfdata.DescribesSecret(key) {
+		return slices.DeleteFunc(value.Strings(), secret.CouldBeProse)
+	}
+	for _, inner := range value.Keys() {
+		field, _ := value.Field(inner)
+		texts = append(texts, secretTexts(inner, field)...)
+	}
+	return texts
 }

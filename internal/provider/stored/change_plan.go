@@ -65,9 +65,24 @@ func (c *Change) Plan(ctx context.Context, note *ledger.Note, resp *resource.Mod
 		// The CLI ignores those of these that do not change.
 		resp.RequiresReplace.Append(path.Root("path"), path.Root("store"), path.Root("namespace"))
 	}
+	c.noteOutlook()
 	c.checkSettings(ctx)
 	c.planResults()
 	return planned
+}
+
+// noteOutlook tells consumers, whose ephemeral block may stay unopened in this plan, whether the values that they have will stay.
+func (c *Change) noteOutlook() {
+	l, unchanged := &c.run.Ledger, c.Writes == ownership.No
+	if !c.Prior.HasPlace() { // it may be the second half of a replacement
+		l.NoteOutlook(c.Wanted.Ref, ownership.Union(c.Wanted.Keys, c.Wanted.Fields), ledger.Outlook{})
+		return
+	}
+	edited := c.model.Edited() || !unchanged
+	l.NoteOutlook(c.Prior.Ref, c.Prior.Keys, ledger.Outlook{Stays: unchanged, Edited: edited})
+	if generated := c.Wanted.Source == ownership.Generated; generated && c.NewValue == ownership.No { // only its fields or its place change
+		l.NoteOutlook(c.Prior.Ref, []string{c.Prior.Ref.Key}, ledger.Outlook{Stays: true, Edited: edited})
+	}
 }
 
 // compareGiven applies on_mismatch, which may add a write to the transition.
