@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/acctest"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/status"
 )
 
 // estate is the stack of that name, with the servers that it uses.
@@ -92,6 +93,41 @@ func (e estate) wantChanged(workspace string, before map[string]string, want ...
 	return after
 }
 
+// hosted gives what status tells of each hosted object in a workspace other than the default, by the block's name.
+func (e estate) hosted(workspace string) map[string]status.Secret {
+	e.t.Helper()
+	var report struct{ Secrets []status.Secret }
+	output := e.command(0, "status", "--format", "json", filepath.Join("terraform.tfstate.d", workspace, "terraform.tfstate"))
+	if err := json.Unmarshal([]byte(output), &report); err != nil {
+		e.t.Fatal(err)
+	}
+	objects := map[string]status.Secret{}
+	for _, s := range report.Secrets {
+		if name, isHosted := strings.CutPrefix(s.Address, "secrets_resource."); isHosted {
+			objects[name] = s
+		}
+	}
+	return objects
+}
+
+// wantStatus checks which hosted objects are still exposed, and which have another age than before.
+func (e estate) wantStatus(workspace string, before map[string]status.Secret, wantExposed, wantYounger []string) {
+	e.t.Helper()
+	var exposed, younger []string
+	after := e.hosted(workspace)
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		if *after[name].Exposed {
+			exposed = append(exposed, name)
+		}
+		if !after[name].ChangedAt.Equal(*before[name].ChangedAt) {
+			younger = append(younger, name)
+		}
+	}
+	if !slices.Equal(exposed, wantExposed) || !slices.Equal(younger, wantYounger) {
+		e.t.Errorf("%v are exposed and %v have a new age, want %v and %v", exposed, younger, wantExposed, wantYounger)
+	}
+}
+
 func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 	t.Parallel()
 	acctest.RequireFull(t)
@@ -122,13 +158,17 @@ func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 	e.WantEmptyPlan()
 	wantTexts(t, e.migrate(0, flags...), "There is nothing to change. No secret will remain")
 
+	moved := e.hosted("second")
 	e.WriteFile("aws.tf", strings.NewReplacer(`"info"`, `"debug"`, "db1.", "db2.").Replace(e.ReadFile("aws.tf"))).Run("apply")
 	edited := e.wantChanged("second", before["second"], "LOG_LEVEL", "db")
+	e.wantStatus("second", moved, []string{"app", "auth", "bastion", "dashboard", "shop", "uploader"}, nil)
 	e.Var("rotation", "2").Plan().Apply().Want("secrets_resource.shop: Modifications complete")
 	rotated := e.wantChanged("second", edited, "db", "DB_PASSWORD", "JWT_SECRET", "password", "webhook")
 	if password := kv.String("shop/second/all/db", "password"); rotated["DB_PASSWORD"] != password || !strings.Contains(rotated["db"], password) {
 		t.Error("a consumer has another password than the stored one")
 	}
+	// The function still has its METRICS_KEY, and the Secret its access key.
+	e.wantStatus("second", moved, []string{"app", "auth", "bastion", "uploader"}, []string{"app", "auth", "dashboard", "shop"})
 	e.WantEmptyPlan()
 	e.wantChanged("default", before["default"])
 }
