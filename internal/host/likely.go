@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -16,10 +17,12 @@ import (
 // whether the secrets have been rotated, they must be picked out, so that an edit of the rest does not count.
 
 var (
-	// namesSomething is for a name whose value only points to a secret, such as secret_name, or the key of a Kubernetes Secret.
-	namesSomething = regexp.MustCompile(`(?i)^key$|(name|id|arn|path|file|ref)$`)
-	longWord       = regexp.MustCompile(`[[:alnum:]+/]{16,}`)
-	publicPEM      = regexp.MustCompile(`(?s)-----BEGIN (CERTIFICATE|PUBLIC KEY)-----.*?-----END [A-Z ]+-----\s*`)
+	// namesSomething is for a name whose value only points to a secret, such as secret_name.
+	namesSomething = regexp.MustCompile(`(?i:name|path|file|(^|[_.-])(id|arn|ref))$|[a-z](Id|ID|Arn|ARN|Ref)$`)
+	// notASecret is for what a script may assign to a name such as token: a switch, a number, a path or a variable.
+	notASecret = regexp.MustCompile(`^(.{0,5}|(/[\w.-]+){2,}|\$[A-Z_]+|\$[{(].*)$`)
+	longWord   = regexp.MustCompile(`[[:alnum:]+/]{16,}`)
+	publicPEM  = regexp.MustCompile(`(?s)-----BEGIN (CERTIFICATE|PUBLIC KEY)-----.*?-----END [A-Z ]+-----\s*`)
 )
 
 // mostWords bounds the work on a text that is an encoded file, whose every line looks generated.
@@ -50,16 +53,19 @@ func likelySecrets(marked, searched []cty.Value, known []string) (found []string
 	for i, v := range slices.Concat(marked, searched) {
 		eachText(v, "", func(name, text string) {
 			all = append(all, text)
-			text = publicPEM.ReplaceAllString(text, "")
+			text = publicPEM.ReplaceAllString(asDocument(text), "")
 			if text == "" || namesSomething.MatchString(name) || tfdata.DescribesSecret(name) {
 				return
 			}
 			isMarked := i < len(marked)
-			if isMarked && name == "" || (isMarked || secretName.MatchString(name)) && !secret.CouldBeProse(text) {
+			// A bare key mostly names an entry, as in a Kubernetes secret_key_ref.
+			isNamed := !strings.EqualFold(name, "key") && (isMarked || secretName.MatchString(name))
+			if isMarked && name == "" || isNamed && !secret.CouldBeProse(text) {
 				found = append(found, text)
 			}
 			generated := slices.DeleteFunc(longWord.FindAllString(text, -1), isReadable)
-			found = append(append(found, embeddedIn(text)...), generated[:min(len(generated), mostWords)]...)
+			assigned := slices.DeleteFunc(embeddedIn(text), notASecret.MatchString)
+			found = append(append(found, assigned[:min(len(assigned), mostWords)]...), generated[:min(len(generated), mostWords)]...)
 		})
 	}
 	isHeld := Holding(all)
@@ -72,6 +78,14 @@ func likelySecrets(marked, searched []cty.Value, known []string) (found []string
 	return slices.DeleteFunc(slices.Clone(found), func(outer string) bool {
 		return slices.ContainsFunc(found, func(inner string) bool { return inner != outer && strings.Contains(outer, inner) })
 	})
+}
+
+// asDocument decodes a script or the like that is given in base64. Any other text stays as it is.
+func asDocument(text string) string {
+	if forms := withDecoded(text); len(forms) > 1 && utf8.ValidString(forms[1]) && strings.Contains(forms[1], "\n") {
+		return forms[1]
+	}
+	return text
 }
 
 // isReadable is false for a word that keeps switching among capitals, small letters and digits, as a generated one does.

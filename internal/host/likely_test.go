@@ -1,6 +1,7 @@
 package host
 
 import (
+	"encoding/base64"
 	"slices"
 	"testing"
 
@@ -31,6 +32,16 @@ func TestSecretsArePickedOutOfSettingsAndScripts(t *testing.T) {
 		"beside a certificate": {
 			object("ca.crt", "-----BEGIN CERTIFICATE-----\nMIIBszCCAVmgAwIBAgIUq7Zk\n-----END CERTIFICATE-----\n", "tls.key", generated),
 			nil, []string{generated},
+		},
+		"beside switches": {
+			nil, object("user_data", "token_ttl=7 use_key=true token_file=/etc/agent/token TOKEN=$AGENT_TOKEN "+generated), []string{generated},
+		},
+		"in an encoded script": {
+			nil, object("user_data_base64", base64.StdEncoding.EncodeToString([]byte("#!/bin/sh\nenrol "+generated))), []string{generated},
+		},
+		"under a misleading name": {
+			object("key", generated, "SENDGRID", "second-2", "client_id", "shop-app", "password", "first-11"),
+			nil, []string{"first-11", generated, "second-2"},
 		},
 		"nothing stands out": {nil, object("content", "plain words"), []string{"plain words"}},
 	} {

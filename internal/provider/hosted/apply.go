@@ -125,7 +125,7 @@ func (op *operation) destroy(ctx context.Context, prior model, forGood bool, out
 	if forGood {
 		change, err = typ.PlanDestroy(ctx, inst.object)
 	} else {
-		op.replaced.Store(prior.text("sealed_state"), past{inst.tracked, out.notes})
+		op.replaced.Store(prior.text("sealed_state"), predecessor{past{inst.tracked, out.notes}, typ.Name, inst.object.State})
 		_, err = op.currentKey(ctx, op.keys.Ensure) // Without a key, no successor could be created.
 	}
 	if err != nil {

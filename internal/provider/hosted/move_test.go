@@ -293,3 +293,30 @@ func TestAccAnObjectIsExposedUntilEachOfItsSecretsHasChanged(t *testing.T) {
 	s.kv.Put("agent", map[string]any{"value": acctest.NewSecret(t)})
 	want("error", 0)
 }
+
+func TestAccAnObjectThatIsReplacedAsItMovesStaysExposed(t *testing.T) {
+	t.Parallel()
+	s := newStack(t, "local = {}")
+	s.Var("token", acctest.NewSecret(t)).Config(`
+		variable "token" { sensitive = true }
+		resource "local_sensitive_file" "script" {
+		  filename = ".script"
+		  content  = "TOKEN=${var.token}"
+		}`).Run("apply")
+	s.Config(`
+		variable "token" { ephemeral = true }
+		resource "secrets_resource" "script" {
+		  type         = "local_sensitive_file"
+		  arguments    = { filename = ".renamed" }
+		  arguments_wo = { content = "TOKEN=${var.token}" }
+		}
+		moved {
+		  from = local_sensitive_file.script
+		  to   = secrets_resource.script
+		}`).Run("apply").Want("1 destroyed")
+	s.WriteFile("terraform.tfstate.backup", "")
+	s.TakeLeaks()
+	if s.exposed() != 1 {
+		t.Error("the new file has the old token, but is not marked as exposed")
+	}
+}

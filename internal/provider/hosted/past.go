@@ -39,19 +39,32 @@ func (p past) next(secrets, texts []string) past {
 	return p
 }
 
+// predecessor is an object as it was before an update or a replacement.
+type predecessor struct {
+	past
+	typeName string
+	state    cty.Value
+}
+
 // trackSecrets brings an instance and its notes up to date after an apply. writeOnly is the arguments_wo that took effect, if any.
 func (op *operation) trackSecrets(typ *host.Type, inst *instance, before host.Object, writeOnly cty.Value, notes private) private {
 	opened := op.openedTexts()
+	// An object that has been moved or imported has none on record, since only a configuration tells where to look.
+	pastOf := func(p predecessor) past {
+		if len(p.Live) == 0 && p.typeName == typ.Name {
+			if p.Live = typ.LikelySecrets(p.state, cty.NilVal, inst.Hidden, opened); p.notes.Exposed {
+				p.Exposed = p.Live
+			}
+		}
+		return p.past
+	}
 	// A provider's own write-only argument is in no state.
 	texts := append(host.Texts(inst.object.State), inst.Secrets...)
-	p := past{inst.tracked, notes}
-	switch {
-	case !before.Exists():
-		p = op.inheritedPast(texts)
-	case len(p.Live) == 0: // it has been moved or imported
-		if p.Live = typ.LikelySecrets(before.State, cty.NilVal, inst.Hidden, opened); notes.Exposed {
-			p.Exposed = p.Live
-		}
+	var p past
+	if before.Exists() {
+		p = pastOf(predecessor{past{inst.tracked, notes}, typ.Name, before.State})
+	} else {
+		p = op.inheritedPast(texts, pastOf)
 	}
 	p = p.next(typ.LikelySecrets(inst.object.State, writeOnly, inst.Hidden, opened), texts)
 	inst.tracked = p.tracked
@@ -60,10 +73,10 @@ func (op *operation) trackSecrets(typ *host.Type, inst *instance, before host.Ob
 
 // inheritedPast is that of an object which this run has destroyed, if a new one with these texts has a secret of it.
 // The CLI does not tell a creation what it replaces.
-func (r *run) inheritedPast(texts []string) (inherited past) {
+func (r *run) inheritedPast(texts []string, pastOf func(predecessor) past) (inherited past) {
 	isHeld := host.Holding(texts)
 	for _, value := range r.replaced.Range {
-		if p := value.(past); slices.ContainsFunc(p.Exposed, isHeld) {
+		if p := pastOf(value.(predecessor)); slices.ContainsFunc(p.Exposed, isHeld) {
 			return p
 		} else if slices.ContainsFunc(p.Live, isHeld) {
 			inherited = p

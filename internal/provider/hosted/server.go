@@ -54,7 +54,7 @@ type run struct {
 	ending sync.Map
 	// stored has the secrets that this plan has read, to learn which of them a consumer has.
 	stored driver.Cache[secret.Ref, secret.Secret]
-	// replaced has a past for each sealed_state that this apply has destroyed as half of a replacement.
+	// replaced has a predecessor for each sealed_state that this apply has destroyed as half of a replacement.
 	replaced sync.Map
 }
 
