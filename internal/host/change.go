@@ -17,6 +17,8 @@ type Desired struct {
 	IgnoreChanges []string
 	// Held are arguments that keep their prior values. Unlike those that are ignored, the apply does not see the new ones either.
 	Held []string
+	// OnlyUnknown holds just their unknown parts, so that the plan shows an edit of the rest.
+	OnlyUnknown bool
 	// Given is from the last apply.
 	Given Given
 }

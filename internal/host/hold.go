@@ -1,7 +1,9 @@
 package host
 
 import (
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
@@ -41,14 +43,35 @@ func (t *Type) hold(prior Object, want Desired) (config cty.Value, fromState ign
 		f := t.fields[name]
 		given, givenErr := ctyjson.Unmarshal(want.Given[name].Config, f.typ)
 		kept, keptErr := ctyjson.Unmarshal(want.Given[name].Kept, f.typ)
+		isGiven := givenErr == nil && keptErr == nil && Same(kept, prior.State.GetAttr(name))
+		if !isGiven {
+			given = asConfig.GetAttr(name)
+		}
+		edited, err := fillUnknown(values[name], given)
 		switch {
 		case f.writeOnly:
-		case givenErr == nil && keptErr == nil && Same(kept, prior.State.GetAttr(name)):
+		case want.OnlyUnknown && err == nil && !Same(edited, given):
+			values[name] = edited
+		case isGiven:
 			values[name] = given
 		default:
-			values[name] = asConfig.GetAttr(name)
+			values[name] = given
 			fromState.paths = append(fromState.paths, cty.GetAttrPath(name))
 		}
 	}
 	return cty.ObjectVal(values), fromState
+}
+
+// fillUnknown gives v with each unknown part as it is in old. It fails if old has no such part, as is so in any set.
+func fillUnknown(v, old cty.Value) (cty.Value, error) {
+	return cty.Transform(v, func(path cty.Path, part cty.Value) (cty.Value, error) {
+		if part.IsKnown() {
+			return part, nil
+		}
+		filled, diags := hcl.ApplyPath(old, path, nil)
+		if diags.HasErrors() {
+			return part, diags
+		}
+		return convert.Convert(filled, part.Type())
+	})
 }

@@ -43,6 +43,8 @@ type Secrets struct {
 	ofProvider []string
 	// public are texts that are recorded anyway. What they contain is no secret.
 	public []string
+	// excepted do not count, not even as a part of another secret.
+	excepted []string
 }
 
 // Texts returns the strings and numbers in a value.
@@ -71,6 +73,9 @@ func eachText(v cty.Value, name string, see func(name, text string)) {
 
 // Remember adds secrets.
 func (s *Secrets) Remember(texts []string) { s.texts = append(s.texts, texts...) }
+
+// Except leaves some texts out. A URL or a document that has one of them in it still counts.
+func (s *Secrets) Except(texts []string) { s.excepted = append(s.excepted, texts...) }
 
 // AddUnlikely adds the texts in a value that may be secret or not, unless they could be words. Hiding those would hide whole sentences.
 func (s *Secrets) AddUnlikely(v cty.Value) {
@@ -144,7 +149,8 @@ func (s *Secrets) all() (all []string) {
 		}
 	}
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(all))), func(text string) bool {
-		return text == "" || slices.ContainsFunc(s.public, func(public string) bool { return strings.Contains(public, text) })
+		return text == "" || slices.Contains(s.excepted, text) ||
+			slices.ContainsFunc(s.public, func(public string) bool { return strings.Contains(public, text) })
 	})
 }
 

@@ -127,8 +127,8 @@ func (op *operation) plan(ctx context.Context, prior, config model) (p plan, err
 		return p, err
 	}
 	change, err := op.planChange(ctx, typ, before, prior, config, op.sealedOutlook())
-	if err == nil && len(change.ReplacedFor) > 0 && !config["arguments_wo"].IsWhollyKnown() {
-		// It is worth some reads to avoid a needless replacement.
+	if err == nil && !config["arguments_wo"].IsWhollyKnown() && (len(change.ReplacedFor) > 0 || change.presumes && before.Applied) {
+		// It is worth some reads to avoid a needless replacement, or to foresee a needed one.
 		change, err = op.planChange(ctx, typ, before, prior, config, op.fullOutlook(ctx))
 	}
 	if err != nil {
@@ -245,7 +245,8 @@ func (op *operation) planChange(
 		return nil, err
 	}
 	change.Change, err = typ.Plan(ctx, before.object, host.Desired{
-		Config: hosted, IgnoreChanges: config.list("ignore_changes"), Held: held, Given: before.Given,
+		Config: hosted, IgnoreChanges: config.list("ignore_changes"), Given: before.Given,
+		Held: held, OnlyUnknown: change.presumes && before.Applied,
 	})
 	return change, err
 }

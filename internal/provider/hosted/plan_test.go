@@ -255,3 +255,58 @@ func TestAccASecretThatIsUnknownButStaysReplacesNothing(t *testing.T) {
 	}
 	s.WantEmptyPlan()
 }
+
+func TestAccOnlyTheUnknownPartOfAnArgumentIsTakenToStay(t *testing.T) {
+	t.Parallel()
+	acctest.RequireFull(t)
+	s := newStack(t, "random = {}")
+	const config = `
+		resource "secrets_password" "db" {
+		  path   = "%s/db"
+		  fields = { url = "postgres://shop:{{password}}@%s/shop" }
+		}
+		ephemeral "secrets_value" "db" { ref = secrets_password.db.ref }
+		resource "secrets_resource" "server" {
+		  type         = "random_pet"
+		  arguments_wo = { keepers = { password = ephemeral.secrets_value.db.value, image = "%s" } }
+		}`
+	apply := func(server, image string, replaced bool) {
+		t.Helper()
+		outcome := s.Config(config, s.kv.Mount, server, image).Run("apply", "-json")
+		if planned := applied(t, outcome)["secrets_resource.server"]; (planned == "replace") != replaced {
+			t.Errorf("with %s and %s, want the server replaced: %t, but the plan had %q", server, image, replaced, planned)
+		}
+	}
+	s.Config(config, s.kv.Mount, "db1", "one").Run("apply")
+	apply("db2", "one", false) // The URL ends, but not the password in it.
+	apply("db3", "two", true)
+	s.WantEmptyPlan()
+}
+
+func TestAccAStoredSecretRotatesBesideASealedOneThatStays(t *testing.T) {
+	t.Parallel()
+	acctest.RequireFull(t)
+	s := newStack(t, "random = {}")
+	const config = `
+		resource "secrets_password" "db" {
+		  path    = "%s/db"
+		  keepers = { round = %d }
+		}
+		ephemeral "secrets_value" "db" { ref = secrets_password.db.ref }
+		resource "secrets_resource" "salt" {
+		  type          = "random_bytes"
+		  arguments     = { length = 16 }
+		  export        = [%s]
+		  export_sealed = ["hex"]
+		}
+		ephemeral "secrets_unseal" "salt" { sealed = secrets_resource.salt.sealed_results }
+		resource "secrets_resource" "server" {
+		  type         = "random_pet"
+		  arguments_wo = { keepers = { both = "${ephemeral.secrets_value.db.value} ${ephemeral.secrets_unseal.salt.results.hex}" } }
+		}`
+	s.Config(config, s.kv.Mount, 1, "").Run("apply")
+	outcome := s.Config(config, s.kv.Mount, 2, `"length"`).Run("apply", "-json")
+	if planned := applied(t, outcome)["secrets_resource.server"]; planned != "replace" {
+		t.Errorf("the plan had %q for the server, want it replaced", planned)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
-	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/ownership"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
@@ -91,8 +90,9 @@ func (r *run) fullOutlook(ctx context.Context) outlook {
 func (o outlook) of(v cty.Value) (hasUnopened, hasEnding bool) {
 	var unopened, ending host.Secrets
 	unopened.Remember(o.unopened)
-	// Two resources may hand on the same text, such as a user's name, or a copy of a password.
-	ending.Remember(ownership.Without(o.ending, o.kept))
+	ending.Remember(o.ending)
+	// Two resources may hand on the same text, such as a user's name. And a URL may end, while the password in it stays.
+	ending.Except(o.kept)
 	return unopened.Detector()(v), ending.Detector()(v)
 }
 

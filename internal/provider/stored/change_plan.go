@@ -75,7 +75,9 @@ func (c *Change) Plan(ctx context.Context, note *ledger.Note, resp *resource.Mod
 func (c *Change) noteOutlook() {
 	l, unchanged := &c.run.Ledger, c.Writes == ownership.No
 	if !c.Prior.HasPlace() { // it may be the second half of a replacement
-		l.NoteOutlook(c.Wanted.Ref, ownership.Union(c.Wanted.Keys, c.Wanted.Fields), ledger.Outlook{})
+		if c.PlaceKnown() {
+			l.NoteOutlook(c.Wanted.Ref, ownership.Union(c.Wanted.Keys, c.Wanted.Fields), ledger.Outlook{})
+		}
 		return
 	}
 	edited := c.model.Edited() || !unchanged
