@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	pb "github.com/yandex-cloud/go-genproto/yandex/cloud/lockbox/v1"
 	"github.com/yandex-cloud/go-genproto/yandex/cloud/operation"
@@ -155,8 +156,14 @@ func (v secretService) List(_ context.Context, req *pb.ListSecretsRequest) (*pb.
 	if req.GetFolderId() != Folder {
 		return nil, status.Error(codes.NotFound, "Folder not found")
 	}
-	secrets, next := page(v.s.secrets, req.GetPageToken())
-	reply := &pb.ListSecretsResponse{NextPageToken: next}
+	// The token is an ID and not a position, so that a deletion between two pages hides no other secret.
+	rest := slices.DeleteFunc(slices.Clone(v.s.secrets), func(st *stored) bool { return st.Id <= req.GetPageToken() })
+	slices.SortFunc(rest, func(a, b *stored) int { return strings.Compare(a.Id, b.Id) })
+	secrets, more := page(rest, "")
+	reply := &pb.ListSecretsResponse{}
+	if more != "" {
+		reply.NextPageToken = secrets[len(secrets)-1].Id
+	}
 	for _, st := range secrets {
 		reply.Secrets = append(reply.Secrets, st.Secret)
 	}
