@@ -9,7 +9,7 @@ import (
 )
 
 func TestSecretsArePickedOutOfSettingsAndScripts(t *testing.T) {
-	const generated, handedOut = "q7ZkR2mXw9LpT4vB", "co!rr%ect-h(rse"
+	const generated, handedOut = "q7ZkR2mXw9LpT4vB", "ba!tt%ery-h(rse"
 	object := func(pairs ...string) []cty.Value {
 		attributes := map[string]cty.Value{}
 		for pair := range slices.Chunk(pairs, 2) {
