@@ -55,7 +55,7 @@ func TestAccRecordedStatesOpenAndPlanEmpty(t *testing.T) {
 				check(t, os.WriteFile(recorded, []byte(state), 0o600))
 			}
 			// The claim on this server names this run's holder.
-			holder := regexp.MustCompile(`"holder_id": "\w+"`)
+			holder := regexp.MustCompile(`"holder_id": ?"\w+"`)
 			state := holder.ReplaceAllString(string(read(t, recorded)), holder.FindString(ws.ReadFile("terraform.tfstate")))
 			ws.WriteFile("terraform.tfstate", relocate(state, ws.CLI.Registry(), pg.Port))
 
