@@ -180,7 +180,7 @@ func TestAccAHostedProviderIsSentWhatTheCLISends(t *testing.T) {
 func (s *stack) wantSameRequests(when string, atLeast int) {
 	s.t.Helper()
 	native, hosted := s.takeLog("native"), s.takeLog("hosted")
-	if s.CLI.IsTofu() { // It has no identities.
+	if !s.CLI.Has(acctest.Identity) {
 		for i := range hosted {
 			hosted[i] = strings.Replace(hosted[i], "identity=true", "identity=false", 1)
 		}
