@@ -82,6 +82,9 @@ var (
 	Identity  = Feature{"imports by identity", "1.12", "1.12", regexp.MustCompile(`\bidentity\s*=\s*\{`)}
 )
 
+// BuiltOutputs is not detected, so a test must ask RequireCLI for it.
+var BuiltOutputs = Feature{name: "ephemeral outputs with a value that is built", terraform: "1.12.2", tofu: "1.11"}
+
 // Has reports whether the CLI is new enough for a feature.
 func (c *CLI) Has(feature Feature) bool {
 	since := feature.terraform

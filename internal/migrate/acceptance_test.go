@@ -103,6 +103,7 @@ func wantTexts(t *testing.T, output string, texts ...string) {
 
 func TestAccOneCommandAndOneApplyCleanTheState(t *testing.T) {
 	t.Parallel()
+	acctest.RequireCLI(t, acctest.BuiltOutputs)
 	vault, postgres := acctest.SharedVault(t), acctest.SharedPostgres(t)
 	kv, role := vault.KV(t, 2), acctest.Unique("shop")
 	kv.Put("admin", map[string]any{"password": postgres.Password, "unset": nil})
@@ -177,6 +178,7 @@ func TestAccOneCommandAndOneApplyCleanTheState(t *testing.T) {
 
 func TestAccAStackOf84ResourcesMigratesWithNoHandEdit(t *testing.T) {
 	t.Parallel()
+	acctest.RequireCLI(t, acctest.BuiltOutputs)
 	acctest.RequireFull(t)
 	vault, postgres := acctest.SharedVault(t), acctest.SharedPostgres(t)
 	kv, role := vault.KV(t, 2), acctest.Unique("legacy")

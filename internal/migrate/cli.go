@@ -19,6 +19,9 @@ import (
 // oldestCLI is the first release of either CLI that has write-only arguments.
 const oldestCLI = "1.11"
 
+// lenientOutputsSince is the first Terraform whose ephemeral outputs take a list, a default or any other value that is built.
+const lenientOutputsSince = "1.12.2"
+
 // A cli is the user's Terraform or OpenTofu, which knows their backend and providers.
 type cli struct {
 	name, path, dir string
@@ -71,22 +74,22 @@ func withoutSource(diagnostics string) string {
 }
 
 // versions also refuses a CLI that could not run what migrate writes. The program's name may be a wrapper's.
-func (c cli) versions(ctx context.Context) (isTofu bool, providers map[string]*goversion.Version, _ error) {
+func (c cli) versions(ctx context.Context) (known cliOutput, _ error) {
 	out, err := c.run(ctx, "version")
 	if err != nil {
-		return false, nil, err
+		return known, err
 	}
 	var product, number string
 	_, _ = fmt.Sscan(string(out), &product, &number) // The version's parser reports a failure.
 	version, err := goversion.NewVersion(number)
 	if err != nil {
-		return false, nil, fmt.Errorf("`%s version` does not print a version of Terraform or OpenTofu. Name one with --cli", c.name)
+		return known, fmt.Errorf("`%s version` does not print a version of Terraform or OpenTofu. Name one with --cli", c.name)
 	}
 	if version.Core().LessThan(goversion.Must(goversion.NewVersion(oldestCLI))) {
-		return false, nil, fmt.Errorf("%s %s has no write-only arguments. Upgrade to %s or later, or name a newer CLI with --cli",
+		return known, fmt.Errorf("%s %s has no write-only arguments. Upgrade to %s or later, or name a newer CLI with --cli",
 			product, version, oldestCLI)
 	}
-	providers = map[string]*goversion.Version{}
+	providers := map[string]*goversion.Version{}
 	for line := range strings.Lines(string(out)) {
 		var source string
 		_, _ = fmt.Sscanf(line, "+ provider %s %s", &source, &number) // Other lines leave the source empty.
@@ -95,7 +98,9 @@ func (c cli) versions(ctx context.Context) (isTofu bool, providers map[string]*g
 			providers[name] = v
 		}
 	}
-	return product == "OpenTofu", providers, nil
+	known.tofu, known.providers = product == "OpenTofu", providers
+	known.strictOutputs = !known.tofu && version.Core().LessThan(goversion.Must(goversion.NewVersion(lenientOutputsSince)))
+	return known, nil
 }
 
 func (c cli) workspaces(ctx context.Context) (workspaces, error) {

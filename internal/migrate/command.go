@@ -139,7 +139,7 @@ func askCLI(ctx context.Context, program cli, opts options) (known cliOutput, er
 	if _, err = newPathScheme(opts.store, opts.prefix, workspaces{}); err != nil {
 		return known, err
 	}
-	if known.tofu, known.providers, err = program.versions(ctx); err != nil {
+	if known, err = program.versions(ctx); err != nil {
 		return known, err
 	}
 	if _, err = load(opts.dir, known.tofu, nil); err != nil {

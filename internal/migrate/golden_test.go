@@ -195,3 +195,19 @@ func TestFilesKeepTheirLineEndsMarksAndNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOutputThatAnOlderTerraformWouldRefuseStopsTheRun(t *testing.T) {
+	for value, refused := range map[string]bool{
+		"random_password.p[0].result": false, "random_password.p[*].result": true, `try(random_password.p[1].result, "none")`: true,
+	} {
+		c := goldenCase{Archive: &txtar.Archive{Files: []txtar.File{
+			{Name: "main.tf", Data: []byte(`module "m" { source = "./m" }`)},
+			{Name: "m/main.tf", Data: []byte("resource \"random_password\" \"p\" {\n count = 1\n length = 20\n}\noutput \"o\" { value = " + value + " }")},
+		}}}
+		opts, known := c.prepare(t, asItIs)
+		known.strictOutputs = true
+		if _, err := migrate(opts, known); (err != nil) != refused || refused && !strings.Contains(err.Error(), "m/main.tf:5: output.o") {
+			t.Errorf("%s: %v", value, err)
+		}
+	}
+}

@@ -47,6 +47,8 @@ type cliOutput struct {
 	// providers has their versions, by the last part of their source addresses.
 	providers  map[string]*goversion.Version
 	workspaces workspaces
+	// strictOutputs is true of a Terraform before lenientOutputsSince.
+	strictOutputs bool
 }
 
 // A migration is one run, from the configuration to its edits.
@@ -93,6 +95,9 @@ func migrate(opts options, known cliOutput) (*result, error) {
 		return nil, err
 	}
 	m, err := settle(opts, known, findings)
+	if err == nil && known.strictOutputs {
+		err = m.checkOutputsArePlain()
+	}
 	if err != nil {
 		return nil, err
 	}

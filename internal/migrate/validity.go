@@ -1,6 +1,8 @@
 package migrate
 
 import (
+	"fmt"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -134,4 +136,19 @@ func (m *module) constantLocal(name string) cty.Value {
 		}
 	}
 	return m.localValues[name]
+}
+
+// checkOutputsArePlain fails if a child module's output would build its ephemeral value, and not just pass one on.
+func (m *migration) checkOutputsArePlain() error {
+	for _, n := range m.nodes {
+		if !n.carries || n.block.Type != "output" || n.module == m.config.root {
+			continue
+		}
+		if r := n.values[0].soleReference(); r == nil || r.from[0].block.Type == "locals" {
+			return fmt.Errorf("%s: %s would become ephemeral, and Terraform before %s may refuse such an output unless it names one "+
+				"secret directly. No file was changed. Upgrade Terraform, or leave that output's secrets with --skip",
+				n.block.place(), n.block.address, lenientOutputsSince)
+		}
+	}
+	return nil
 }
