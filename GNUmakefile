@@ -19,6 +19,8 @@ TOOLS  := PATH="$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/release/bin:$(CURDIR)
 # dependencies again, which takes minutes, so the linters and the documentation's generator get these too.
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
+# With -trimpath, checkouts that shared this cache would get each other's findings, under paths that may be gone.
+export GOLANGCI_LINT_CACHE := $(BUILD)/lint-cache
 STAMP    := -ldflags="-s -w -X main.version=$(VERSION)"
 GO_BUILD := go build $(STAMP)
 BUILT    := ACCTEST_PROVIDER="$(BUILD)/$(BINARY)"
