@@ -50,6 +50,41 @@ func TestAQueueLongerThanTheTimeoutStaysWithinTheQuotaAndPasses(t *testing.T) {
 	})
 }
 
+func TestRequestsThatAreHeldUpOnTheWayStillArriveWithinTheQuota(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit, period = 300, 10 * time.Second
+		var (
+			quota   = NewQuota(limit, period)
+			start   = time.Now()
+			mu      sync.Mutex
+			arrived []time.Duration
+			all     sync.WaitGroup
+		)
+		for range 1000 {
+			all.Go(func() {
+				ctx, cancel := WithTimeout(t.Context(), 4*time.Second)
+				defer cancel()
+				err := Do(ctx, Request{Quota: quota}, func() *Failure {
+					time.Sleep(3*time.Second - time.Since(start)) // Nothing gets through at first.
+					mu.Lock()
+					defer mu.Unlock()
+					arrived = append(arrived, time.Since(start))
+					return nil
+				})
+				if err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		all.Wait()
+		for i := limit; i < len(arrived); i++ {
+			if arrived[i]-arrived[i-limit] < period {
+				t.Fatalf("%d requests arrived between %s and %s", limit+1, arrived[i-limit], arrived[i])
+			}
+		}
+	})
+}
+
 func TestTimeoutCountsTheTimeBeforeAndAfterAWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		quota, start := NewQuota(2, time.Minute), time.Now()

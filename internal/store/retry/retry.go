@@ -82,9 +82,7 @@ func Do(ctx context.Context, req Request, attempt func() *Failure) error {
 		failedOfAFew int
 	)
 	stopped := Until(ctx, func() bool {
-		if err := req.Quota.Wait(ctx); err != nil {
-			failed = &Failure{Err: secret.AsError(err), CutShort: true}
-		} else if failed = attempt(); failed == nil {
+		if failed = req.Quota.send(ctx, attempt); failed == nil {
 			return true
 		}
 		uncertain = uncertain || req.Changes && failed.MayHaveActed
