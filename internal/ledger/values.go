@@ -15,6 +15,8 @@ type Outlook struct {
 	Stays bool
 	// Edited is true if the resource that manages the key has a change all the same.
 	Edited bool
+	// Given is what the plan knows of the keys that the resource will write. What it writes again as it is stays too.
+	Given secret.Value
 }
 
 // NoteOutlook records the outlook of some keys of a secret. The last one counts, since for a

@@ -13,8 +13,8 @@ import (
 const (
 	// MaxSecrets is the most secrets that are read for one block or one prefix.
 	MaxSecrets = 50_000
-	// readsAtOnce is for one call. A store bounds its own connections.
-	readsAtOnce = 16
+	// ReadsAtOnce is for one call. A store bounds its own connections.
+	ReadsAtOnce = 16
 )
 
 // ReadMany reads the entries side by side, by name, and stops at the first error.
@@ -27,7 +27,7 @@ func ReadMany(ctx context.Context, store secret.Reader, entries []secret.Entry, 
 		size = batcher.BatchSize()
 	}
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(readsAtOnce)
+	readers.SetLimit(ReadsAtOnce)
 	for batch := range slices.Chunk(entries, size) {
 		readers.Go(func() error {
 			if ctx.Err() != nil {

@@ -110,6 +110,19 @@ func FromDynamic(ctx context.Context, argument attr.Value) (value secret.Value, 
 	return fromTerraform(raw)
 }
 
+// KnownPart converts a dynamic argument with null in the place of each unknown part. FromDynamic reports what is wrong with it.
+func KnownPart(ctx context.Context, argument attr.Value) secret.Value {
+	raw, _ := argument.ToTerraformValue(ctx)
+	raw, _ = tftypes.Transform(raw, func(_ *tftypes.AttributePath, part tftypes.Value) (tftypes.Value, error) {
+		if !part.IsKnown() {
+			return tftypes.NewValue(part.Type(), nil), nil
+		}
+		return part, nil
+	})
+	value, _, _ := fromTerraform(raw)
+	return value
+}
+
 func fromTerraform(raw tftypes.Value) (value secret.Value, known bool, err error) {
 	decoded, err := terraformToJSON(raw)
 	if errors.Is(err, errUnknown) {

@@ -26,6 +26,8 @@ type WriteOnly struct {
 	Name    string       // of the argument; its version is name + "_version"
 	Value   secret.Value // null if unset or unknown
 	Unknown bool
+	// KnownPart is an unknown value with null in the place of each unknown part.
+	KnownPart secret.Value
 	// Keyed is true if the value is an object whose keys are compared one by one.
 	Keyed      bool
 	Version    types.Int64

@@ -256,6 +256,45 @@ func TestAccASecretThatIsUnknownButStaysReplacesNothing(t *testing.T) {
 	s.WantEmptyPlan()
 }
 
+func TestAccAKeyThatIsWrittenAgainBesideOneThatChangesReplacesNothing(t *testing.T) {
+	t.Parallel()
+	acctest.RequireFull(t)
+	s := newStack(t, "random = {}")
+	const config = `
+		resource "secrets_password" "db" {
+		  path    = "%[1]s/db"
+		  keepers = { round = %[2]d }
+		}
+		ephemeral "secrets_value" "db" { ref = secrets_password.db.ref }
+		resource "secrets_value" "app" {
+		  path            = "%[1]s/app"
+		  data_wo         = { licence = var.licence, previous = var.previous, db = ephemeral.secrets_value.db.value }
+		  data_wo_version = %[3]d
+		}
+		ephemeral "secrets_value" "app" { ref = secrets_value.app.ref }
+		resource "secrets_resource" "server" {
+		  type         = "random_pet"
+		  arguments_wo = { keepers = { licence = ephemeral.secrets_value.app.data.licence } }
+		}`
+	oldest, first, second := acctest.NewSecret(t), acctest.NewSecret(t), acctest.NewSecret(t)
+	apply := func(round, version int, licence, previous string, replaced bool) {
+		t.Helper()
+		outcome := s.SecretVar("licence", licence).SecretVar("previous", previous).
+			Config(config, s.kv.Mount, round, version).Run("apply", "-json")
+		if planned := applied(t, outcome)["secrets_resource.server"]; (planned == "replace") != replaced {
+			t.Errorf("at version %d, want the server replaced: %t, but the plan had %q", version, replaced, planned)
+		}
+		if s.kv.String("app", "db") != s.kv.String("db", "password") || s.kv.String("app", "licence") != licence {
+			t.Errorf("version %d was not written", version)
+		}
+	}
+	apply(1, 1, first, oldest, false)
+	apply(2, 2, first, oldest, false) // The other key is unknown at plan.
+	apply(2, 3, first, oldest, false)
+	apply(2, 4, second, first, true) // The server's text is still in the secret, but under another key.
+	s.WantEmptyPlan()
+}
+
 func TestAccOnlyTheUnknownPartOfAnArgumentIsTakenToStay(t *testing.T) {
 	t.Parallel()
 	acctest.RequireFull(t)

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/host"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/secret"
+	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/store"
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/tfdata"
 )
 
@@ -65,15 +67,26 @@ func (r *run) sealedOutlook() (o outlook) {
 
 // fullOutlook adds the secrets that resources keep in stores. It has to read each, and leaves out those that it cannot.
 func (r *run) fullOutlook(ctx context.Context) outlook {
-	o, opened := r.sealedOutlook(), r.openedTexts()
-	for ref, planned := range r.Ledger.Outlooks() {
-		stored, _ := r.stored.First(ctx, ref.Whole(), func() (secret.Secret, error) {
+	o, opened, outlooks := r.sealedOutlook(), r.openedTexts(), r.Ledger.Outlooks()
+	read := func(ref secret.Ref) (secret.Secret, error) {
+		return r.stored.First(ctx, ref.Whole(), func() (secret.Secret, error) {
 			s, _ := r.Fetch(ctx, ref.Whole())
 			return s, nil
 		})
+	}
+	var readers errgroup.Group
+	readers.SetLimit(store.ReadsAtOnce)
+	for ref := range outlooks {
+		readers.Go(func() error { _, err := read(ref); return err })
+	}
+	_ = readers.Wait() // They only fill the cache.
+	for ref, planned := range outlooks {
+		stored, _ := read(ref)
 		value, _ := stored.Select(ref)
+		given, _ := secret.Secret{Value: planned.Given}.Select(ref)
+		writtenAgain := unchangedTexts(ref.Key, value, given)
 		for _, text := range secretTexts(ref.Key, value) {
-			if !planned.Stays {
+			if !planned.Stays && !slices.Contains(writtenAgain, text) {
 				o.ending = append(o.ending, text)
 				continue
 			}
@@ -112,6 +125,19 @@ func secretTexts(key string, value secret.Value) (texts []string) {
 	for _, inner := range value.Keys() {
 		field, _ := value.Field(inner)
 		texts = append(texts, secretTexts(inner, field)...)
+	}
+	return texts
+}
+
+// unchangedTexts returns the secrets in a key's value that a write leaves where they are.
+func unchangedTexts(key string, stored, given secret.Value) (texts []string) {
+	if stored.Equal(given) {
+		return secretTexts(key, stored)
+	}
+	for _, inner := range stored.Keys() {
+		before, _ := stored.Field(inner)
+		after, _ := given.Field(inner)
+		texts = append(texts, unchangedTexts(inner, before, after)...)
 	}
 	return texts
 }

@@ -74,14 +74,21 @@ func (c *Change) Plan(ctx context.Context, note *ledger.Note, resp *resource.Mod
 // noteOutlook tells consumers, whose ephemeral block may stay unopened in this plan, whether the values that they have will stay.
 func (c *Change) noteOutlook() {
 	l, unchanged := &c.run.Ledger, c.Writes == ownership.No
+	given := c.given.Value
+	if c.given.Unknown {
+		given = c.given.KnownPart
+	}
+	if !c.given.Keyed {
+		given = atKey(c.Wanted.Ref.Key, given)
+	}
 	if !c.Prior.HasPlace() { // it may be the second half of a replacement
 		if c.PlaceKnown() {
-			l.NoteOutlook(c.Wanted.Ref, ownership.Union(c.Wanted.Keys, c.Wanted.Fields), ledger.Outlook{})
+			l.NoteOutlook(c.Wanted.Ref, ownership.Union(c.Wanted.Keys, c.Wanted.Fields), ledger.Outlook{Edited: true, Given: given})
 		}
 		return
 	}
 	edited := c.model.Edited() || !unchanged
-	l.NoteOutlook(c.Prior.Ref, c.Prior.Keys, ledger.Outlook{Stays: unchanged, Edited: edited})
+	l.NoteOutlook(c.Prior.Ref, c.Prior.Keys, ledger.Outlook{Stays: unchanged, Edited: edited, Given: given})
 	if generated := c.Wanted.Source == ownership.Generated; generated && c.NewValue == ownership.No { // only its fields or its place change
 		l.NoteOutlook(c.Prior.Ref, []string{c.Prior.Ref.Key}, ledger.Outlook{Stays: true, Edited: edited})
 	}

@@ -62,6 +62,9 @@ func (m valueModel) writeOnly(ctx context.Context, diags *diag.Diagnostics) bloc
 	if !block.Report(diags, w.At(), "accept the value", err) {
 		w.Value = value
 	}
+	if !known {
+		w.KnownPart = block.KnownPart(ctx, m.DataWO)
+	}
 	return w
 }
 
