@@ -18,6 +18,10 @@ var (
 	})
 	// assignedName matches a name, and what joins it to a value.
 	assignedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w-]+)\\?["']?[ \t]*[=:][ \t]*`) })
+	// authorization matches that header's scheme and credentials, which are secret however they look.
+	authorization = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)authorization[\\"' \t]*[=:][\\"' \t]*[\w-]+ +([^\s"'\\]+)`)
+	})
 )
 
 // MayNameSecret reports whether a name could be that of a secret.
@@ -89,6 +93,9 @@ func (w Withholder) secretsIn(text, name string) (secrets []string) {
 		if value, _ := assignedValue(searched, at[1]); value != "" && isSecretName(searched[at[2]:at[3]]) {
 			secrets = append(secrets, value)
 		}
+	}
+	for _, header := range authorization().FindAllStringSubmatch(name+": "+searched, -1) {
+		secrets = append(secrets, header[1])
 	}
 	isEncoded := func(secret string) bool { return secret == "" || !strings.Contains(text, secret) }
 	named := isSecretName(name) || classifyName(name).accepts(text)

@@ -27,10 +27,16 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 		`args = ["--password", "hunter2", "--host", "db"]`:   `args = ["--password", "(withheld)", "--host", "db"]`,
 		`a = 1 # was postgres://shop:hunter2@db`:             `a = 1 # was postgres://shop:(withheld)@db`,
 
+		`a = "curl -H 'Authorization: Bearer hunter2' ${var.url}"`: `a = "curl -H 'Authorization: Bearer (withheld)' ${var.url}"`,
+		`a = "{\"authorization\": \"token hunter2\"}"`:             `a = "{\"authorization\": \"token (withheld)\"}"`,
+		`headers = { Proxy-Authorization = "Basic YTpi" }`:         `headers = { Proxy-Authorization = "Basic (withheld)" }`,
+
 		"a = <<E\nhost: ${var.h}\npassword: hunter2\nE\n":   "a = <<E\nhost: ${var.h}\npassword: (withheld)\nE\n",
 		"a = <<E\n-----BEGIN PRIVATE KEY-----\nab\ncd\nE\n": "a = <<E\n(withheld)\n(withheld)\n(withheld)\nE\n",
 
 		// These spell out nothing.
+		`a = { Authorization = "Bearer ${var.a}" }`:      "",
+		`authorization = "NONE"`:                         "",
 		`sealing_key = "secret/shop/sealing-key"`:        "",
 		`password = random_password.db.result`:           "",
 		`password = data.a.b.data["password"]`:           "",
