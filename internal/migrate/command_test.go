@@ -154,6 +154,15 @@ func TestTheDefaultCLIIsTheOneThatRanInit(t *testing.T) {
 	}
 }
 
+// reportedPlace is how the report names a new path, in the store that the flags choose.
+func reportedPlace(flags, path string) string {
+	store := "vault"
+	if rest, isChosen := strings.CutPrefix(flags, "--store "); isChosen {
+		store = strings.Fields(rest)[0]
+	}
+	return ", in " + store + " at " + path + "."
+}
+
 func TestPathsFitTheStore(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--prefix secret/shop/":                            "secret/shop/main_db/0",
@@ -168,7 +177,8 @@ func TestPathsFitTheStore(t *testing.T) {
 		writeFile(t, filepath.Join(dir, "main.tf"), "resource \"random_password\" \"main_db\" {\n  count = 1\n  length = 16\n}\n")
 		cli := fakeCLI(t, "Terraform v1.11.0", string(cannedState(`random_password.main_db[0] {"length": 16}`)))
 		_, output := run(t, append(strings.Fields(flags), "--cli", cli, dir)...)
-		if !strings.Contains(output, ", at "+want+".") || !strings.Contains(output, `"`+strings.TrimSuffix(want, "0")+`${count.index}"`) {
+		if !strings.Contains(output, reportedPlace(flags, want)) ||
+			!strings.Contains(output, `"`+strings.TrimSuffix(want, "0")+`${count.index}"`) {
 			t.Errorf("with %s, the report or the diff lacks %s:\n%s", flags, want, output)
 		}
 	}
@@ -188,7 +198,7 @@ func TestNoTwoWorkspacesShareAPath(t *testing.T) {
 		writeFile(t, filepath.Join(dir, "main.tf"), onePassword)
 		cli := fakeCLI(t, "Terraform v1.11.0", string(cannedState(`random_password.db {"length": 16}`)), strings.Fields(c.workspaces)...)
 		_, output := run(t, append(strings.Fields(c.flags), "--cli", cli, dir)...)
-		if !strings.Contains(output, `= "`+c.written+`"`) || !strings.Contains(output, ", at "+c.reported+".") {
+		if !strings.Contains(output, `= "`+c.written+`"`) || !strings.Contains(output, reportedPlace(c.flags, c.reported)) {
 			t.Errorf("with %s in %s, want %s, reported as %s:\n%s", c.flags, c.workspaces, c.written, c.reported, output)
 		}
 	}

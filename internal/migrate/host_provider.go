@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
@@ -107,7 +106,7 @@ func (m *migration) hostedSettings(moving []*conversion) map[string][]string {
 		}
 		settings := "{}"
 		if p.settings != nil {
-			p.settings.shareSettings(cmp.Or(p.alias, p.name))
+			p.settings.shareSettings(cmp.Or(p.alias, p.name), func(s *site) bool { return !s.is("alias", "version") })
 			settings = p.settings.file.objectOf(p.settings.Block, "alias", "version")
 		}
 		key := p.name
@@ -117,29 +116,6 @@ func (m *migration) hostedSettings(moving []*conversion) map[string][]string {
 		seen[p], entries[p.alias] = true, append(entries[p.alias], key+" = "+settings)
 	}
 	return entries
-}
-
-// shareSettings moves the values of a provider's block to locals, so that an edit reaches both copies of it.
-func (b *block) shareSettings(prefix string) {
-	var locals []string
-	var share func(in *hclsyntax.Block, prefix string)
-	share = func(in *hclsyntax.Block, prefix string) {
-		for _, s := range b.sites {
-			if _, isName := s.Expr.(*hclsyntax.ScopeTraversalExpr); s.parent == in && !isName && !s.is("alias", "version") {
-				name, value := b.module.newName("local.", prefix+"_"+s.Name), hcl.RangeBetween(s.EqualsRange, s.SrcRange)
-				locals = append(locals, name+" "+b.file.textOf(value))
-				b.file.replace(value, "= local."+name)
-			}
-		}
-		for _, nested := range in.Body.Blocks {
-			if nested.Type != "dynamic" { // Its content reads the iterator.
-				share(nested, prefix+"_"+nested.Type)
-			}
-		}
-	}
-	if share(b.Block, prefix); len(locals) > 0 {
-		b.file.addBlock(b.Block, "locals", locals...)
-	}
 }
 
 // configureHosts adds the entries to the user's own block of our provider, and writes the blocks that are missing.

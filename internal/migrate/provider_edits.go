@@ -41,24 +41,55 @@ func (m *migration) configureProvider(moving []*conversion) {
 		if b == nil || root.declares("provider.secrets") || !slices.ContainsFunc(moving, uses) {
 			continue
 		}
-		var lines []string
-		for _, s := range b.sites {
-			if name := renamed(p.shared, s.path[0]); name != "" {
-				lines = append(lines, name+" "+b.file.textOf(hcl.RangeBetween(s.EqualsRange, s.SrcRange)))
-			}
-		}
-		for _, nested := range b.Body.Blocks {
-			if p.copies(b, nested, m.check) {
-				lines = append(lines, b.file.textOf(nested.Range()))
-			}
-		}
-		if len(lines) > 0 {
+		if lines := m.copySettings(p, b); len(lines) > 0 {
 			last, blocks = b, append(blocks, blockText(p.block, lines...))
 		}
 	}
 	if last != nil || len(entries) > 0 {
 		m.configureHosts(entries, blocks, last)
 		root.needsProvider = true
+	}
+}
+
+// copySettings gives what our provider takes from a store provider's block.
+func (m *migration) copySettings(p storeProvider, b *block) (lines []string) {
+	copied := slices.DeleteFunc(slices.Clone(b.Body.Blocks), func(nested *hclsyntax.Block) bool { return !p.copies(b, nested, m.check) })
+	b.shareSettings(p.name, func(s *site) bool {
+		return renamed(p.shared, s.path[0]) != "" ||
+			slices.ContainsFunc(copied, func(nested *hclsyntax.Block) bool { return nested.Range().Overlaps(s.SrcRange) })
+	})
+	for _, s := range b.sites {
+		if name := renamed(p.shared, s.path[0]); name != "" {
+			lines = append(lines, name+" "+b.file.textOf(hcl.RangeBetween(s.EqualsRange, s.SrcRange)))
+		}
+	}
+	for _, nested := range copied {
+		lines = append(lines, b.file.textOf(nested.Range()))
+	}
+	return lines
+}
+
+// shareSettings moves the copied values of a provider's block to locals, so that an edit reaches both copies of it.
+func (b *block) shareSettings(prefix string, isCopied func(*site) bool) {
+	var locals []string
+	var share func(in *hclsyntax.Block, prefix string)
+	share = func(in *hclsyntax.Block, prefix string) {
+		for _, s := range b.sites {
+			if _, isName := s.Expr.(*hclsyntax.ScopeTraversalExpr); s.parent == in && !isName && !s.shared && isCopied(s) {
+				name, value := b.module.newName("local.", prefix+"_"+s.Name), hcl.RangeBetween(s.EqualsRange, s.SrcRange)
+				locals = append(locals, name+" "+b.file.textOf(value))
+				b.file.replace(value, "= local."+name)
+				s.shared = true
+			}
+		}
+		for _, nested := range in.Body.Blocks {
+			if nested.Type != "dynamic" { // Its content reads the iterator.
+				share(nested, prefix+"_"+nested.Type)
+			}
+		}
+	}
+	if share(b.Block, prefix); len(locals) > 0 {
+		b.file.addBlock(b.Block, "locals", locals...)
 	}
 }
 

@@ -114,7 +114,7 @@ func (m *migration) destination(c *conversion) string {
 		for _, i := range c.instances[:min(len(c.instances), pathsShown)] {
 			paths = append(paths, m.instancePath(i, c.segment))
 		}
-		text += ", at " + strings.Join(paths, ", ")
+		text += ", in " + m.store + " at " + strings.Join(paths, ", ")
 		if more := len(c.instances) - len(paths); more > 0 {
 			text += " and " + tfdata.Count(more, "more path") + " below the prefix"
 		}

@@ -20,6 +20,8 @@ type site struct {
 	// counts as the block that it makes.
 	path       []string
 	references []*reference // in the order of the text
+	// shared is true once its value has moved to a local.
+	shared bool
 }
 
 // findReferences lists the arguments of every module, and what each reads.
