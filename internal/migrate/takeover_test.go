@@ -19,6 +19,16 @@ func wantValues(t *testing.T, when string, got, want map[string]string) {
 	}
 }
 
+// unversionedSecret has the older name of the type, beside the stack's kubernetes_secret_v1.
+const unversionedSecret = `resource "kubernetes_secret" "worker" {
+  metadata {
+    name      = "worker"
+    namespace = %q
+  }
+  data = { token = random_password.token.result, host = var.host }
+}
+`
+
 func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 	t.Parallel()
 	acctest.RequireAWSProvider(t)
@@ -29,16 +39,17 @@ func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 		vault.Env(), moto.Env(), cluster.Env(), acctest.SharedPostgres(t).Env(),
 		acctest.Env{"KUBE_CONFIG_PATH": cluster.Env()["KUBECONFIG"]})
 	acctest.NotSecret(t, "db1.example.com", "db2.example.com", "5432")
-	s.Setenv("TF_LOG", "").Run("apply")
-	metadata := func() map[string]any { return cluster.Object("app")["metadata"].(map[string]any) }
+	s.WriteFile("unversioned.tf", fmt.Sprintf(unversionedSecret, cluster.Namespace)).Setenv("TF_LOG", "").Run("apply")
+	metadata := func(secret string) map[string]any { return cluster.Object(secret)["metadata"].(map[string]any) }
 	live := func() map[string]string {
 		return map[string]string{
-			"Secret": fmt.Sprint(cluster.Get("app"), metadata()["labels"], metadata()["uid"]), "db": moto.Secret(name + "/db"),
-			"url": moto.Parameter("/" + name + "/url"), "token": moto.Parameter("/" + name + "/token"),
+			"Secret": fmt.Sprint(cluster.Get("app"), metadata("app")["labels"], metadata("app")["uid"]), "db": moto.Secret(name + "/db"),
+			"unversioned": fmt.Sprint(cluster.Get("worker"), metadata("worker")["uid"]),
+			"url":         moto.Parameter("/" + name + "/url"), "token": moto.Parameter("/" + name + "/token"),
 		}
 	}
 	writes := func() int { return len(moto.Requests("PutParameter")) + len(moto.Requests("PutSecretValue")) }
-	before, written, uid := live(), writes(), metadata()["uid"]
+	before, written, uid, workerUID := live(), writes(), metadata("app")["uid"], metadata("worker")["uid"]
 	old := []string{s.Attr("random_password.db", "result"), s.Attr("random_password.token", "result")}
 	acctest.Secret(t, old...)
 
@@ -58,8 +69,9 @@ func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 	wantValues(t, "after an edit and a rotation", live(), map[string]string{
 		"Secret": fmt.Sprint(map[string]any{"password": password, "host": "db2.example.com", "port": "5432"},
 			map[string]any{"round": "2"}, uid),
-		"db":  `{"host":"db2.example.com","password":"` + password + `","port":5432}`,
-		"url": "postgres://shop:" + password + "@db2.example.com", "token": token,
+		"unversioned": fmt.Sprint(map[string]any{"token": token, "host": "db2.example.com"}, workerUID),
+		"db":          `{"host":"db2.example.com","password":"` + password + `","port":5432}`,
+		"url":         "postgres://shop:" + password + "@db2.example.com", "token": token,
 	})
 
 	s.Destroy()
@@ -68,8 +80,10 @@ func TestAccSecretsAreTakenOverWhereTheyAre(t *testing.T) {
 			t.Errorf("the destroy left the parameter %s", parameter)
 		}
 	}
-	if cluster.Try("GET", cluster.SecretURL("app"), nil) == nil {
-		t.Error("the destroy left the Secret")
+	for _, secret := range []string{"app", "worker"} {
+		if cluster.Try("GET", cluster.SecretURL(secret), nil) == nil {
+			t.Errorf("the destroy left the Secret %s", secret)
+		}
 	}
 	s.Apply() // as in a new workspace
 }
