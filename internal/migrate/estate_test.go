@@ -3,12 +3,18 @@ package migrate_test
 import (
 	"archive/zip"
 	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
+	"encoding/xml"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,12 +29,15 @@ type estate struct {
 	moto    *acctest.Moto
 	cluster *acctest.Kubernetes
 	name    string
+	// bastions has the ID of each workspace's instance.
+	bastions map[string]string
 }
 
 func newEstate(t *testing.T, vault *acctest.Vault) estate {
 	acctest.RequireAWSProvider(t)
 	acctest.RequireHelmProviders(t)
 	e, remote := estate{moto: acctest.NewMoto(t), cluster: acctest.NewKubernetes(t), name: acctest.Unique("shop")}, t.TempDir()
+	e.bastions = map[string]string{}
 	// The CLIs install a module at an absolute path as they do one from afar.
 	e.stack = newStack(t, "estate", strings.NewReplacer("UNIQUE", e.name, "REMOTE", remote, "NAMESPACE", e.cluster.Namespace),
 		vault.Env(), e.moto.Env(), e.cluster.Env(), acctest.Env{"KUBE_CONFIG_PATH": e.cluster.Env()["KUBECONFIG"]})
@@ -45,6 +54,52 @@ func newEstate(t *testing.T, vault *acctest.Vault) estate {
 	return e
 }
 
+// get asks moto for a service that does not take the JSON calls of Moto.Try.
+func (e estate) get(service, path string) []byte {
+	e.t.Helper()
+	request := must(http.NewRequestWithContext(e.t.Context(), http.MethodGet, e.moto.URL+path, nil))
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=dummy/20200101/"+acctest.MotoRegion+"/"+service+"/aws4_request")
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		e.t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	if err != nil || reply.StatusCode != http.StatusOK {
+		e.t.Fatalf("%s gives %s, %v: %s", path, reply.Status, err, body)
+	}
+	return body
+}
+
+// userData gives the script of a workspace's bastion.
+func (e estate) userData(workspace string) string {
+	e.t.Helper()
+	var instance struct {
+		UserData string `xml:"userData>value"`
+	}
+	reply := e.get("ec2", "/?Action=DescribeInstanceAttribute&Version=2016-11-15&Attribute=userData&InstanceId="+e.bastions[workspace])
+	err := xml.Unmarshal(reply, &instance)
+	script, _ := base64.StdEncoding.DecodeString(instance.UserData)
+	if err != nil || !regexp.MustCompile(`--token \w{32}\n$`).Match(script) {
+		e.t.Fatalf("the bastion's user_data has no token: %v\n%s", err, reply)
+	}
+	return string(script)
+}
+
+// checksum gives the pod's annotation, and checks that it is that of the Secret as it is now.
+func (e estate) checksum(workspace string) string {
+	e.t.Helper()
+	object := e.cluster.Call(http.MethodGet, "/apis/apps/v1/namespaces/"+e.cluster.Namespace+"/deployments/shop-"+workspace, nil)
+	for _, key := range []string{"spec", "template", "metadata", "annotations"} {
+		object, _ = object[key].(map[string]any)
+	}
+	want := fmt.Sprintf("%x", sha256.Sum256(must(json.Marshal(e.cluster.Get("app-"+workspace)))))
+	if object["checksum"] != want {
+		e.t.Fatalf("in %s the pod's checksum is %v, and the Secret's is %s", workspace, object["checksum"], want)
+	}
+	return want
+}
+
 // live gives what the applications of a workspace read.
 func (e estate) live(workspace string) map[string]string {
 	name, values := e.name+"-"+workspace, map[string]string{}
@@ -54,17 +109,11 @@ func (e estate) live(workspace string) map[string]string {
 	}
 	values["db"] = e.moto.Secret(name + "/db")
 
-	request := must(http.NewRequestWithContext(e.t.Context(), http.MethodGet, e.moto.URL+"/2015-03-31/functions/"+name+"-auth/configuration", nil))
-	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=dummy/20200101/"+acctest.MotoRegion+"/lambda/aws4_request")
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		e.t.Fatal(err)
-	}
-	defer reply.Body.Close()
 	var function struct {
 		Environment struct{ Variables map[string]string }
 	}
-	if err := json.NewDecoder(reply.Body).Decode(&function); err != nil || len(function.Environment.Variables) != 3 {
+	configuration := e.get("lambda", "/2015-03-31/functions/"+name+"-auth/configuration")
+	if err := json.Unmarshal(configuration, &function); err != nil || len(function.Environment.Variables) != 3 {
 		e.t.Fatalf("the function has %v: %v", function, err)
 	}
 	maps.Copy(values, function.Environment.Variables)
@@ -73,6 +122,7 @@ func (e estate) live(workspace string) map[string]string {
 			values[key] = value.(string)
 		}
 	}
+	values["user_data"], values["checksum"] = e.userData(workspace), e.checksum(workspace)
 	acctest.NotSecret(e.t, values["auth-arn"], values["AWS_ACCESS_KEY_ID"], "db1.example.com", "db2.example.com")
 	for key, value := range values {
 		if key != "auth-arn" && key != "AWS_ACCESS_KEY_ID" && key != "LOG_LEVEL" {
@@ -136,7 +186,12 @@ func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 	workspaces, before := []string{"default", "second"}, map[string]map[string]string{}
 	for _, workspace := range workspaces {
 		e.Run("workspace", "select", "-or-create", workspace)
-		e.Run("apply")
+		output := e.Run("apply").Text()
+		created := regexp.MustCompile(`aws_instance\.bastion: Creation complete .*?\[id=(i-\w+)\]`).FindStringSubmatch(output)
+		if created == nil {
+			t.Fatal("the apply did not name the bastion")
+		}
+		e.bastions[workspace] = created[1]
 		before[workspace] = e.live(workspace)
 	}
 
@@ -155,7 +210,10 @@ func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 		}
 	}
 	e.TakeLeaks() // of the states from before the move
-	e.WantEmptyPlan()
+	for _, workspace := range workspaces {
+		e.Run("workspace", "select", workspace)
+		e.WantEmptyPlan()
+	}
 	wantTexts(t, e.migrate(0, flags...), "There is nothing to change. No secret will remain")
 
 	moved := e.hosted("second")
@@ -163,7 +221,7 @@ func TestAccAnEstateIsHostedWithNoHandEdit(t *testing.T) {
 	edited := e.wantChanged("second", before["second"], "LOG_LEVEL", "db")
 	e.wantStatus("second", moved, []string{"app", "auth", "bastion", "dashboard", "shop", "uploader"}, nil)
 	e.Var("rotation", "2").Plan().Apply().Want("secrets_resource.shop: Modifications complete")
-	rotated := e.wantChanged("second", edited, "db", "DB_PASSWORD", "JWT_SECRET", "password", "webhook")
+	rotated := e.wantChanged("second", edited, "db", "DB_PASSWORD", "JWT_SECRET", "password", "webhook", "checksum")
 	if password := kv.String("shop/second/all/db", "password"); rotated["DB_PASSWORD"] != password || !strings.Contains(rotated["db"], password) {
 		t.Error("a consumer has another password than the stored one")
 	}
