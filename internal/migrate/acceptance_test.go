@@ -207,7 +207,8 @@ func TestAccAStackOf84ResourcesMigratesWithNoHandEdit(t *testing.T) {
 	before := live()
 	s.command(1, "audit", "terraform.tfstate")
 
-	s.migrate(0, "--prefix", kv.Path("generated"), "--write", "--drop-outputs")
+	flags := []string{"--prefix", kv.Path("generated"), "--write", "--drop-outputs"}
+	s.migrate(0, flags...)
 	s.initialize()
 	s.applyInPlace()
 	if after := live(); !reflect.DeepEqual(after, before) {
@@ -216,6 +217,26 @@ func TestAccAStackOf84ResourcesMigratesWithNoHandEdit(t *testing.T) {
 	s.command(0, "audit", "terraform.tfstate")
 
 	const service = "modules/service/main.tf"
+	files := func() string { return s.ReadFile("main.tf") + s.ReadFile(service) + s.ReadFile("modules/pw/main.tf") }
+	written := files()
+	wantTexts(t, s.migrate(0, flags...), "There is nothing to change. No secret will remain")
+	if files() != written {
+		t.Errorf("a second run changed the configuration to:\n%s", files())
+	}
+
+	// The host is a key of its own, and is beside the password in the URL.
+	acctest.NotSecret(t, "db2.example.com")
+	moveHost := strings.NewReplacer("db.example.com", "db2.example.com").Replace
+	s.WriteFile(service, moveHost(s.ReadFile(service))).Run("apply")
+	for path, secret := range before {
+		if strings.HasSuffix(path, "/db") {
+			secret["host"], secret["url"] = "db2.example.com", moveHost(secret["url"].(string))
+		}
+	}
+	if after := live(); !reflect.DeepEqual(after, before) {
+		t.Errorf("after an edit of the host, the live values are %v, want %v", after, before)
+	}
+
 	s.WriteFile(service, strings.Replace(s.ReadFile(service), `gen = "1"`, `gen = "2"`, 1)).Apply()
 	for path, secret := range live() {
 		for key, value := range secret {
