@@ -2,7 +2,9 @@ package migrate
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/terraformprovidersecrets/terraform-provider-secrets/internal/provider"
@@ -27,21 +29,41 @@ resource "postgresql_role" "r%[1]d" { password = local.chain%[1]d }
 	return opts, cliOutput{schemas: testSchemas(), state: cannedState(state)}
 }
 
-func migrateAll(t testing.TB, opts options, known cliOutput, files int) {
+func migrateAll(t testing.TB, opts options, known cliOutput, moves int) {
 	r := must(migrate(opts, known))
-	if len(r.moved) != files || r.leaks || r.diff() == "" || r.report() == "" {
-		t.Fatalf("%d of %d secrets moved", len(r.moved), files)
+	if len(r.moved) != moves || r.leaks || r.diff() == "" || r.report() == "" {
+		t.Fatalf("%d of %d secrets moved", len(r.moved), moves)
 	}
+}
+
+// largeHostedConfig is largeConfig with consumers that have no twin, so that each is hosted.
+func largeHostedConfig(t testing.TB, files int) (options, cliOutput) {
+	opts, known := largeConfig(t, files)
+	hosted := strings.NewReplacer("postgresql_role", "aws_instance", "{ password =", "{ user_data =")
+	for _, path := range must(filepath.Glob(filepath.Join(opts.dir, "f*.tf"))) {
+		writeFile(t, path, hosted.Replace(string(must(os.ReadFile(path)))))
+	}
+	opts.host = true
+	return opts, known
 }
 
 // Allocations stand in for time, which a busy machine would blur.
 func TestWorkGrowsInLineWithTheConfiguration(t *testing.T) {
-	perFile := func(files int) float64 {
-		opts, known := largeConfig(t, files)
-		return testing.AllocsPerRun(1, func() { migrateAll(t, opts, known, files) }) / float64(files)
-	}
-	if small, large := perFile(50), perFile(1000); large > 1.1*small {
-		t.Errorf("a file costs %.0f allocations among 50, and %.0f among 1,000", small, large)
+	for _, c := range []struct {
+		name         string
+		config       func(testing.TB, int) (options, cliOutput)
+		movesPerPair int
+		most         int // files, of which fewer keep the rounds of --host quick
+	}{{"with twins", largeConfig, 2, 1000}, {"with --host", largeHostedConfig, 3, 400}} {
+		t.Run(c.name, func(t *testing.T) {
+			perFile := func(files int) float64 {
+				opts, known := c.config(t, files)
+				return testing.AllocsPerRun(1, func() { migrateAll(t, opts, known, files/2*c.movesPerPair) }) / float64(files)
+			}
+			if small, large := perFile(50), perFile(c.most); large > 1.1*small {
+				t.Errorf("a file costs %.0f allocations among 50, and %.0f among %d", small, large, c.most)
+			}
+		})
 	}
 }
 
