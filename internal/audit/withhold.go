@@ -18,9 +18,9 @@ var (
 	})
 	// assignedName matches a name, and what joins it to a value.
 	assignedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w-]+)\\?["']?[ \t]*[=:][ \t]*`) })
-	// authorization matches that header's scheme and credentials, which are secret however they look.
+	// authorization matches that header, with or without a scheme. Its credentials are secret however they look.
 	authorization = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)authorization[\\"' \t]*[=:][\\"' \t]*[\w-]+ +([^\s"'\\]+)`)
+		return regexp.MustCompile(`(?i)authorization[\\"' \t]*[=:][\\"' \t]*(?:[^\s"'\\]+ +)?([^\s"'\\]*)`)
 	})
 )
 
@@ -80,6 +80,7 @@ func (w Withholder) Withhold(config []byte) []byte {
 // secretsIn gives the parts of a passage to hide, which is all of it if a secret cannot be told from the rest.
 func (w Withholder) secretsIn(text, name string) (secrets []string) {
 	isSecretName := func(name string) bool {
+		name = strings.TrimRight(name, "_0123456789") // as in token_2, which migrate writes if token is taken
 		return name != "key" && name != "sealing_key" && (MayNameSecret(name) || classifyName(name) == nameStrong)
 	}
 	searched := strings.ReplaceAll(text, `\n`, " \n")
@@ -95,7 +96,9 @@ func (w Withholder) secretsIn(text, name string) (secrets []string) {
 		}
 	}
 	for _, header := range authorization().FindAllStringSubmatch(name+": "+searched, -1) {
-		secrets = append(secrets, header[1])
+		if header[1] != "" {
+			secrets = append(secrets, header[1])
+		}
 	}
 	isEncoded := func(secret string) bool { return secret == "" || !strings.Contains(text, secret) }
 	named := isSecretName(name) || classifyName(name).accepts(text)

@@ -29,6 +29,9 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 
 		`a = "curl -H 'Authorization: Bearer hunter2' ${var.url}"`: `a = "curl -H 'Authorization: Bearer (withheld)' ${var.url}"`,
 		`a = "{\"authorization\": \"token hunter2\"}"`:             `a = "{\"authorization\": \"token (withheld)\"}"`,
+		`a = "Authorization: ${var.scheme} hunter2"`:               `a = "Authorization: ${var.scheme} (withheld)"`,
+		`a = { "Authorization" = "hunter2" }`:                      `a = { "Authorization" = "(withheld)" }`,
+		`locals { vault_token_2 = "hunter2" }`:                     `locals { vault_token_2 = "(withheld)" }`,
 		`headers = { Proxy-Authorization = "Basic YTpi" }`:         `headers = { Proxy-Authorization = "Basic (withheld)" }`,
 
 		"a = <<E\nhost: ${var.h}\npassword: hunter2\nE\n":   "a = <<E\nhost: ${var.h}\npassword: (withheld)\nE\n",
@@ -36,7 +39,6 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 
 		// These spell out nothing.
 		`a = { Authorization = "Bearer ${var.a}" }`:      "",
-		`authorization = "NONE"`:                         "",
 		`sealing_key = "secret/shop/sealing-key"`:        "",
 		`password = random_password.db.result`:           "",
 		`password = data.a.b.data["password"]`:           "",
