@@ -18,9 +18,9 @@ var (
 	})
 	// assignedName matches a name, and what joins it to a value.
 	assignedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([\w-]+)\\?["']?[ \t]*[=:][ \t]*`) })
-	// authorization matches that header, with or without a scheme. Its credentials are secret however they look.
+	// authorization matches that header. All but a common or interpolated scheme is secret, however it looks.
 	authorization = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)authorization[\\"' \t]*[=:][\\"' \t]*(?:[^\s"'\\]+ +)?([^\s"'\\]*)`)
+		return regexp.MustCompile(`(?i)authorization[\\"' \t]*[=:][\\"' \t]*(?:(?:bearer|basic|token|\x01+) +)?([^"'\\\r\n]*)`)
 	})
 )
 
@@ -96,8 +96,8 @@ func (w Withholder) secretsIn(text, name string) (secrets []string) {
 		}
 	}
 	for _, header := range authorization().FindAllStringSubmatch(name+": "+searched, -1) {
-		if header[1] != "" {
-			secrets = append(secrets, header[1])
+		if credentials := strings.TrimSpace(header[1]); credentials != "" {
+			secrets = append(secrets, credentials)
 		}
 	}
 	isEncoded := func(secret string) bool { return secret == "" || !strings.Contains(text, secret) }

@@ -32,6 +32,8 @@ func TestWithholdHidesWhatAConfigurationSpellsOut(t *testing.T) {
 		`a = "Authorization: ${var.scheme} hunter2"`:               `a = "Authorization: ${var.scheme} (withheld)"`,
 		`a = { "Authorization" = "hunter2" }`:                      `a = { "Authorization" = "(withheld)" }`,
 		`locals { vault_token_2 = "hunter2" }`:                     `locals { vault_token_2 = "(withheld)" }`,
+		`a = "Authorization: hunter2 # staging\nHost: db"`:         `a = "Authorization: (withheld)\nHost: db"`,
+		`a = "Authorization: Custom id=1, mac=hunter2"`:            `a = "Authorization: (withheld)"`,
 		`headers = { Proxy-Authorization = "Basic YTpi" }`:         `headers = { Proxy-Authorization = "Basic (withheld)" }`,
 
 		"a = <<E\nhost: ${var.h}\npassword: hunter2\nE\n":   "a = <<E\nhost: ${var.h}\npassword: (withheld)\nE\n",
